@@ -4,13 +4,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"durans/internal/opencl/abi"
 	"durans/internal/opencl/op"
-	"durans/internal/opencl/source"
 )
 
 // notifier is the callback of a build.
@@ -111,30 +107,12 @@ type build struct {
 	program *program
 	targets []*target
 	options string
+	remote  bool // some target's worker does not share this machine's files
 	recipe  op.Program
 	traits  traits
 	// variable is a program-scope variable that the source plainly has, and failure is the status for that.
 	variable string
 	failure  abi.Status
-}
-
-// capture makes the recipe from the program's source and the files that it includes, as they are now.
-func (b *build) capture(embedded []op.Header, hasOptions bool) {
-	headers := map[string]string{}
-	for _, h := range slices.Backward(embedded) { // the first of a name counts
-		headers[string(h.Name)] = string(h.Text)
-	}
-	dir, err := unix.Getwd()
-	if err != nil {
-		dir = "/" // the folder has been deleted, so nothing can be found in it
-	}
-	c := source.Capture(*b.program.source, b.options, dir, headers)
-	b.recipe = op.Program{Source: []byte(c.Text), Options: []byte(c.Options), Pin: !c.Complete}
-	if !c.Complete {
-		b.recipe.Headers = embedded
-	}
-	b.traits, b.variable = traits{prints: c.Prints, atomics: c.Atomics}, c.Variable
-	b.traits.noArgInfo = hasOptions && !strings.Contains(b.options, "-cl-kernel-arg-info")
 }
 
 func (r *Runtime) build(b *build, done notifier) abi.Status {

@@ -1,0 +1,30 @@
+package icd
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"durans/internal/opencl/op"
+	"durans/internal/opencl/source"
+)
+
+// capture makes the recipe from the program's source and the files that it includes, as they are now.
+func (b *build) capture(embedded []op.Header, hasOptions bool) {
+	headers := map[string]string{}
+	for _, h := range slices.Backward(embedded) { // the first of a name counts
+		headers[string(h.Name)] = string(h.Text)
+	}
+	dir, err := unix.Getwd()
+	if err != nil {
+		dir = "/" // the folder has been deleted, so nothing can be found in it
+	}
+	c := source.Capture(*b.program.source, b.options, dir, headers)
+	b.recipe = op.Program{Source: []byte(c.Text), Options: []byte(c.Options), Pin: !c.Complete}
+	if !c.Complete {
+		b.recipe.Headers = embedded
+	}
+	b.traits, b.variable = traits{prints: c.Prints, atomics: c.Atomics}, c.Variable
+	b.traits.noArgInfo = hasOptions && !strings.Contains(b.options, "-cl-kernel-arg-info")
+}
