@@ -15,7 +15,7 @@ import (
 )
 
 // All loads the drivers and returns their handles and description, all in the same order.
-// It fails if there is no device at all.
+// It leaves out the devices that the environment does not allow, and fails if there is no device at all.
 func All() (devices [][]abi.Handle, platforms []abi.Handle, inv inventory.Inventory, err error) {
 	if err := native.Load(); err != nil {
 		return nil, nil, nil, err
@@ -39,6 +39,13 @@ func All() (devices [][]abi.Handle, platforms []abi.Handle, inv inventory.Invent
 	}
 	if !found {
 		return nil, nil, nil, noDevice(inv, !registered(nvidiaLibrary) && native.Loadable(nvidiaLibrary))
+	}
+	ids, err := choose(devices, inv, os.Getenv)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	if ids != nil {
+		devices, platforms, inv = keep(ids, devices, platforms, inv)
 	}
 	return devices, platforms, inv, nil
 }
