@@ -20,6 +20,7 @@ type Command struct {
 	Timeout time.Duration
 
 	underDurans bool
+	host        *Host
 }
 
 // New returns a command with the default timeout.
@@ -30,6 +31,18 @@ func New(program string, args ...string) Command {
 // With returns the command with more entries in its environment.
 func (c Command) With(env ...string) Command {
 	c.Env = slices.Concat(c.Env, env)
+	return c
+}
+
+// Within returns the command with another timeout.
+func (c Command) Within(timeout time.Duration) Command {
+	c.Timeout = timeout
+	return c
+}
+
+// On returns the command as run on a host.
+func (c Command) On(host *Host) Command {
+	c.host = host
 	return c
 }
 
@@ -54,9 +67,12 @@ func (c Command) Succeed(t testing.TB) Result {
 
 func (c Command) argv(t testing.TB, dir string) (args []string, eventsFile string) {
 	t.Helper()
-	if !c.underDurans {
-		return c.Args, ""
+	if c.host != nil {
+		args = []string{"nsenter", "--net=" + c.host.namespace(), "--"}
 	}
-	eventsFile = filepath.Join(dir, "events")
-	return slices.Concat([]string{Durans(t), "run", "--events", eventsFile}, c.Args), eventsFile
+	if c.underDurans {
+		eventsFile = filepath.Join(dir, "events")
+		args = append(args, Durans(t), "run", "--events", eventsFile)
+	}
+	return append(args, c.Args...), eventsFile
 }

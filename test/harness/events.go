@@ -21,6 +21,7 @@ type Event struct {
 	Replayed   int             `json:"replayed"`
 	Overlapped bool            `json:"overlapped"`
 	Bytes      int64           `json:"bytes"`
+	Server     string          `json:"server"`
 	From       string          `json:"from"`
 	To         string          `json:"to"`
 }

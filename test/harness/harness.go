@@ -36,11 +36,16 @@ func run(m *testing.M) int {
 // Missing ends a test that lacks something it needs. That is a failure only in CI.
 func Missing(t testing.TB, what, debianPackage string) {
 	t.Helper()
+	unable(t, "%s is missing; install the package %s", what, debianPackage)
+}
+
+func unable(t testing.TB, format string, args ...any) {
+	t.Helper()
 	end := t.Skipf
 	if os.Getenv("CI") != "" {
 		end = t.Fatalf
 	}
-	end("%s is missing; install the package %s", what, debianPackage)
+	end(format, args...)
 }
 
 // Need returns the path of an installed program.

@@ -1,0 +1,138 @@
+package harness
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Host is a network namespace with no route to any but those of its Network. The nil Host is this machine.
+type Host struct {
+	t      testing.TB
+	holder *Process
+	ip     string
+}
+
+// NewHost returns a host that has only loopback.
+func NewHost(t testing.TB) *Host {
+	t.Helper()
+	unshare := Need(t, "unshare", "util-linux")
+	Need(t, "nsenter", "util-linux")
+	if result := New(unshare, "--net", "true").Run(t); result.Status != 0 {
+		unable(t, "cannot make a network namespace; run the tests as root: %s", result.Stderr)
+	}
+	h := &Host{t: t, ip: "127.0.0.1", holder: New(unshare, "--net", "cat").Within(time.Hour).Start(t)}
+	h.holder.Send("inside")
+	h.holder.AwaitLine("inside")
+	h.configure("link set lo up")
+	return h
+}
+
+// IP returns an address of the host.
+func (h *Host) IP() string {
+	if h == nil {
+		return Loopback()
+	}
+	return h.ip
+}
+
+func (h *Host) namespace() string { return fmt.Sprintf("/proc/%d/ns/net", h.holder.PID()) }
+
+// configure runs commands of ip(8).
+func (h *Host) configure(commands ...string) {
+	h.t.Helper()
+	ip := New(Need(h.t, "ip", "iproute2"), "-batch", "-").On(h).Start(h.t)
+	ip.Send(strings.Join(commands, "\n"))
+	ip.Wait().WantStatus(0)
+}
+
+// inside calls a function on a thread of the host, where any socket that it makes stays.
+func inside[T any](h *Host, open func() (T, error)) (socket T, err error) {
+	if h == nil {
+		return open()
+	}
+	namespace, err := os.Open(h.namespace())
+	if err != nil {
+		return socket, err
+	}
+	defer func() { _ = namespace.Close() }()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread() // and never unlocked, so that no other goroutine gets the thread
+		if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err == nil {
+			socket, err = open()
+		}
+	}()
+	<-done
+	return socket, err
+}
+
+// Dial connects from the host.
+func (h *Host) Dial(address string, timeout time.Duration) (net.Conn, error) {
+	return inside(h, func() (net.Conn, error) { return net.DialTimeout("tcp", address, timeout) })
+}
+
+// Echo serves until the end of the test, and returns its address.
+func (h *Host) Echo() string {
+	h.t.Helper()
+	listener, err := inside(h, func() (net.Listener, error) { return net.Listen("tcp", h.ip+":0") })
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	h.t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func() {
+				_, _ = io.Copy(conn, conn)
+				_ = conn.Close()
+			}()
+		}
+	}()
+	return listener.Addr().String()
+}
+
+// RoundTrip returns the shortest of a few round trips to another host.
+func (h *Host) RoundTrip(to *Host) time.Duration {
+	h.t.Helper()
+	conn, err := h.Dial(to.Echo(), time.Minute)
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	defer func() { _ = conn.Close() }()
+	_ = conn.SetDeadline(time.Now().Add(time.Minute))
+	times := make([]time.Duration, 5)
+	for i := range times {
+		start, message := time.Now(), []byte{0}
+		if _, err := conn.Write(message); err != nil {
+			h.t.Fatal(err)
+		}
+		if _, err := conn.Read(message); err != nil {
+			h.t.Fatal(err)
+		}
+		times[i] = time.Since(start)
+	}
+	return slices.Min(times)
+}
+
+// Partition drops every packet between two hosts, until it is healed.
+func Partition(a, b *Host) (heal func()) {
+	a.t.Helper()
+	nft := func(format string) {
+		a.t.Helper()
+		for host, peer := range map[*Host]*Host{a: b, b: a} {
+			New(Need(a.t, "nft", "nftables"), fmt.Sprintf(format, peer.ip)).On(host).Succeed(a.t)
+		}
+	}
+	// On arrival, since the kernel tells a sender of what is dropped on the way out.
+	nft("table ip from%[1]s { chain input { type filter hook input priority 0; ip saddr %[1]s drop; }; }")
+	return func() { nft("delete table ip from%s") }
+}
