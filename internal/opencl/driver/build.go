@@ -37,7 +37,9 @@ func (d *Driver) build(s *op.Program) (*program, abi.Status) {
 	if s.Binaries != nil {
 		status = p.load(context.handle, s.Binaries)
 	} else {
-		p.handle, status = fromSource(context.handle, s.Source)
+		text, closeFiles := withFiles(s.Source, s.Files)
+		defer closeFiles()
+		p.handle, status = fromSource(context.handle, text)
 	}
 	switch {
 	case status != abi.CL_SUCCESS || s.Step == op.Load:

@@ -20,8 +20,16 @@ func (b *build) capture(embedded []op.Header, hasOptions bool) {
 	if err != nil {
 		dir = "/" // the folder has been deleted, so nothing can be found in it
 	}
-	c := source.Capture(*b.program.source, b.options, dir, headers)
+	var c source.Captured
+	if !b.remote {
+		c = source.Capture(*b.program.source, b.options, dir, headers)
+	} else if c, err = source.Carry(*b.program.source, b.options, dir, headers); err != nil {
+		b.program.r.client.Say(err.Error()) // the build fails too, with this in its log
+	}
 	b.recipe = op.Program{Source: []byte(c.Text), Options: []byte(c.Options), Pin: !c.Complete}
+	for _, file := range c.Files {
+		b.recipe.Files = append(b.recipe.Files, []byte(file))
+	}
 	if !c.Complete {
 		b.recipe.Headers = embedded
 	}

@@ -28,6 +28,8 @@ type Program struct {
 	Inputs   []Input  `json:",omitempty"`
 	Headers  []Header `json:",omitempty"`
 	Options  []byte   `json:",omitempty"`
+	// Files are the client's headers, for a worker on another machine. The texts name them by source.FileMacro.
+	Files [][]byte `json:",omitempty"`
 	// Result is the driver's binary for each device, added later, which saves a new worker the compiling.
 	Result [][]byte `json:",omitempty"`
 	// Executable says whether Result has to be built once it is loaded.

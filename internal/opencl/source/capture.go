@@ -16,6 +16,8 @@ type Captured struct {
 	Prints, Atomics bool
 	// Variable names a mutable program-scope or static variable, if the text plainly declares one.
 	Variable string
+	// Files are the headers of a build from Carry. Text and they include each by the macro that FileMacro names.
+	Files []string
 }
 
 // Capture freezes the build of text with options in the absolute folder dir.

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -110,7 +111,7 @@ func TestWorkingFolderComesBeforeIncludeFolders(t *testing.T) {
 
 func TestTextWithoutIncludesIsUnchanged(t *testing.T) {
 	text := "\ufeff#pragma once\r\n#ifdef X\n#include \"gone.h\"\n#endif\nkernel void k() {} \\"
-	if got, want := capture(text, " -w  -DX=1", "/w", nil, files{}.read), (Captured{Text: text, Options: " -w  -DX=1", Complete: true}); got != want {
+	if got, want := capture(text, " -w  -DX=1", "/w", nil, files{}.read), (Captured{Text: text, Options: " -w  -DX=1", Complete: true}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }

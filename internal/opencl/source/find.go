@@ -2,6 +2,7 @@ package source
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -16,7 +17,7 @@ import (
 // Its error is fs.ErrNotExist if a compiler would go on to the next folder.
 type reader func(name string) (text, identity string, err error)
 
-var errUnsuitable = errors.New("not an ordinary file of a reasonable size")
+var errUnsuitable = fmt.Errorf("not an ordinary file of at most %d MiB", maxSize>>20)
 
 func readDisk(name string) (text, identity string, err error) {
 	info, err := os.Stat(name)
@@ -45,6 +46,8 @@ type place struct {
 	*file
 	name     string
 	embedded bool
+	// searched is how many of the finder's folders an #include_next in it passes over.
+	searched int
 }
 
 // folder is where the file's own includes are sought first. The program's text has none.
@@ -87,14 +90,33 @@ func (f *finder) find(name string, quoted bool, from place) (place, error) {
 	}
 	for _, key := range embedded {
 		if text, ok := f.headers[key]; ok {
-			return place{f.parse("\x00"+key, text), key, true}, nil
+			return place{f.parse("\x00"+key, text), key, true, 0}, nil
 		}
 	}
-	folders := f.folders
 	if own := from.folder(); quoted && own != "" {
-		folders = append([]string{own}, folders...)
+		return f.search(name, append([]string{own}, f.folders...))
 	}
-	for _, folder := range folders {
+	return f.search(name, f.folders)
+}
+
+// findNext is find for #include_next. Compilers search each folder once, however often it is named.
+func (f *finder) findNext(name string, quoted bool, from place) (place, error) {
+	if from.searched == 0 {
+		return f.find(name, quoted, from)
+	}
+	passed := f.folders[:from.searched]
+	for rest := f.folders[from.searched:]; ; {
+		p, err := f.search(name, rest)
+		if err != nil || !slices.ContainsFunc(passed, func(folder string) bool { return path.Clean(folder) == path.Clean(f.folders[p.searched-1]) }) {
+			return p, err
+		}
+		rest = f.folders[p.searched:]
+	}
+}
+
+// search looks in folders that end as the finder's own do.
+func (f *finder) search(name string, folders []string) (place, error) {
+	for i, folder := range folders {
 		full := resolve(folder, name)
 		if f.byName[full] == nil {
 			text, identity, err := f.read(full)
@@ -105,7 +127,7 @@ func (f *finder) find(name string, quoted bool, from place) (place, error) {
 			}
 			f.byName[full] = f.parse(identity, text)
 		}
-		return place{f.byName[full], full, false}, nil
+		return place{f.byName[full], full, false, len(f.folders) - len(folders) + i + 1}, nil
 	}
 	return place{}, fs.ErrNotExist
 }

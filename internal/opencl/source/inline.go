@@ -68,7 +68,9 @@ func (p *position) advance(l line) {
 	}
 }
 
-func (in *inliner) mark(p position) { fmt.Fprintf(&in.out, "#line %d %s\n", p.number, p.quoted) }
+func (p position) marker() string { return fmt.Sprintf("#line %d %s\n", p.number, p.quoted) }
+
+func (in *inliner) mark(p position) { in.out.WriteString(p.marker()) }
 
 // endLine adds a blank line, which also ends a splice left open at the end of a file.
 func (in *inliner) endLine() { in.out.WriteString("\n\n") }

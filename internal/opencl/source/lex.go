@@ -13,6 +13,8 @@ type line struct {
 	raw string
 	// tokens has no comments. Apart from words and literals, each token is one character.
 	tokens []string
+	// spaced says, for each token of a directive, whether a blank or a comment comes before it.
+	spaced []bool
 	// openComment says that the text ends inside a comment.
 	openComment bool
 }
@@ -92,13 +94,13 @@ func countNewlines(s string) int {
 // lexLine reads one line of spliced text, and returns its length.
 func lexLine(text string) (line, int) {
 	var l line
-	s := text
+	s, spaced := text, false
 	for s != "" {
 		if n := newlineSize(s); n > 0 {
 			s = s[n:]
 			break
 		}
-		n := 1
+		n, count := 1, len(l.tokens)
 		switch {
 		case strings.IndexByte(" \t\f\v\x00", s[0]) >= 0:
 		case strings.HasPrefix(s, "//"):
@@ -113,7 +115,10 @@ func lexLine(text string) (line, int) {
 			n = tokenLength(s, len(l.tokens) == 2 && l.tokens[0] == "#" && l.tokens[1] == "include")
 			l.tokens = append(l.tokens, s[:n])
 		}
-		s = s[n:]
+		if len(l.tokens) > count && l.tokens[0] == "#" {
+			l.spaced = append(l.spaced, spaced)
+		}
+		s, spaced = s[n:], len(l.tokens) == count
 	}
 	return l, len(text) - len(s)
 }

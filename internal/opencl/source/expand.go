@@ -1,0 +1,164 @@
+package source
+
+import (
+	"math"
+	"slices"
+)
+
+// expand replaces all macros in tokens, as the preprocessor would in this world.
+func (w *world) expand(tokens []token) []token {
+	if w.depth++; w.depth > maxDepth {
+		w.failed = true
+	}
+	var out []token
+	for len(tokens) > 0 && !w.failed {
+		var replaced bool
+		if tokens, replaced = w.replaceFirst(tokens); !replaced {
+			out, tokens = append(out, tokens[0]), tokens[1:]
+		}
+	}
+	w.depth--
+	return out
+}
+
+// replaceFirst replaces the call of a macro that tokens starts with, if it does.
+func (w *world) replaceFirst(tokens []token) (result []token, replaced bool) {
+	name, rest := tokens[0], tokens[1:]
+	if !isName(name.text) || name.text == "defined" || slices.Contains(name.hidden, name.text) || slices.Contains(probes, name.text) {
+		return tokens, false
+	}
+	m := w.lookup(name.text)
+	if m == nil || m.function && (len(rest) == 0 || rest[0].text != "(") {
+		return tokens, false
+	}
+	hidden := slices.Clone(name.hidden)
+	var args [][]token
+	if m.function {
+		var length int
+		if args, length = m.arguments(rest); length == 0 {
+			w.failed = true
+			return nil, true
+		}
+		closer := rest[length-1]
+		hidden = slices.DeleteFunc(hidden, func(h string) bool { return !slices.Contains(closer.hidden, h) })
+		rest = rest[length:]
+	}
+	hidden = append(hidden, name.text)
+	result = w.substitute(m, args)
+	for i, t := range result {
+		result[i].hidden = slices.Concat(t.hidden, hidden)
+		w.budget.spend(len(result[i].hidden) + len(t.text)/16)
+	}
+	if result = append(result, rest...); len(result) > 0 {
+		// A macro that leaves nothing passes its blank on.
+		result[0].spaced = name.spaced || len(result) == len(rest) && result[0].spaced
+	}
+	w.failed = w.failed || !w.budget.spend(len(result)+1)
+	return result, true
+}
+
+// arguments returns one for each parameter, or a length of zero.
+func (m *macro) arguments(tokens []token) (args [][]token, length int) {
+	limit := math.MaxInt
+	if m.variadic {
+		limit = len(m.params)
+	}
+	switch args, length = arguments(tokens, limit); {
+	case m.variadic && len(args) == len(m.params)-1:
+		return append(args, nil), length
+	case len(args) == len(m.params), len(m.params) == 0 && length == 2:
+		return args, length
+	}
+	return nil, 0
+}
+
+// substitute returns the macro's body with the arguments in it, and # and ## applied.
+func (w *world) substitute(m *macro, args [][]token) []token {
+	var out []token
+	// left is how many tokens the last operand gave, and pasting says that ## follows it.
+	left, pasting := 0, false
+	for i := 0; i < len(m.body) && !w.failed; i++ {
+		t, next := m.body[i], ""
+		if i+1 < len(m.body) {
+			next = m.body[i+1].text
+		}
+		piece := []token{t}
+		switch param := slices.Index(m.params, t.text); {
+		case t.text == "##":
+			pasting = true
+			continue
+		case t.text == "__VA_OPT__":
+			w.failed = true
+		case t.text == "#" && slices.Contains(m.params, next):
+			piece, i = []token{stringify(args[slices.Index(m.params, next)])}, i+1
+		case param >= 0 && (pasting || next == "##"):
+			piece = slices.Clone(args[param])
+		case param >= 0:
+			piece = w.expand(args[param])
+		}
+		size := len(piece)
+		if size > 0 {
+			piece[0].spaced = t.spaced && !pasting
+		}
+		if pasting && left > 0 {
+			piece, size = w.paste(&out[len(out)-1], piece), size+1
+		}
+		out, left, pasting = append(out, piece...), size, false
+		w.failed = w.failed || !w.budget.spend(size+len(m.params)/16)
+	}
+	return out
+}
+
+// paste joins the first token of right to left, and returns the others.
+func (w *world) paste(left *token, right []token) []token {
+	if left.text == "," { // compilers have rules of their own for this
+		w.failed = true
+	}
+	if len(right) == 0 {
+		return nil
+	}
+	left.text, left.hidden = left.text+right[0].text, nil
+	if len(left.text) > maxToken || len(tokensOf(left.text)) != 1 {
+		w.failed = true
+	}
+	return right[1:]
+}
+
+// headerName works out the operand of an #include or a probe. One that is written out is not expanded.
+func (w *world) headerName(tokens []token) headerName {
+	h, ok := headerNameOf(tokens)
+	if !ok || tokens[0].hidden != nil {
+		h, ok = headerNameOf(w.expand(tokens))
+	}
+	w.failed = w.failed || !ok
+	return h
+}
+
+// condition returns the operands of an #if with each probe answered. Only the macros that hide probes are expanded.
+func (w *world) condition(tokens []token, probing map[string]bool, answer func(probe string, h headerName) string) []token {
+	var out []token
+	for len(tokens) > 0 && !w.failed {
+		first, keep := tokens[0].text, 1
+		switch {
+		case first == "defined":
+			_, length := arguments(tokens[1:], 1)
+			keep = min(len(tokens), 1+max(1, length))
+		case slices.Contains(probes, first):
+			args, length := arguments(tokens[1:], 1)
+			if w.failed = length == 0; !w.failed {
+				out = append(out, token{text: answer(first, w.headerName(args[0]))})
+			}
+			tokens, keep = tokens[1+length:], 0
+		case probing[first]:
+			var replaced bool
+			if tokens, replaced = w.replaceFirst(tokens); replaced {
+				keep = 0
+			}
+		}
+		out, tokens = append(out, tokens[:keep]...), tokens[keep:]
+	}
+	for i := range out {
+		out[i].spaced = true
+	}
+	return out
+}

@@ -1,0 +1,118 @@
+package source
+
+import (
+	"slices"
+	"strings"
+)
+
+// A token is whole, unlike those of a line, and has what the expansion of macros needs to know of it.
+type token struct {
+	text   string
+	spaced bool
+	// hidden has the macros that it came from, which it cannot call again.
+	hidden []string
+}
+
+// operandsOf returns what follows a directive's name.
+func operandsOf(l line) []token {
+	var tokens []token
+	for i := 2; i < len(l.spaced); i++ {
+		if last := len(tokens) - 1; last >= 0 && !l.spaced[i] && joins(tokens[last].text, l.tokens[i]) {
+			tokens[last].text += l.tokens[i]
+		} else {
+			tokens = append(tokens, token{text: l.tokens[i], spaced: l.spaced[i]})
+		}
+	}
+	return tokens
+}
+
+// tokensOf lexes a piece of one line.
+func tokensOf(text string) []token {
+	l, _ := lexLine("#define " + text)
+	return operandsOf(l)
+}
+
+// ".." is no token, but is on the way to one, and is spelled the same either way.
+var operators = strings.Fields("## && || << >> <= >= == != ++ -- -> .. ...")
+
+// maxToken is far above any number, and any file's name.
+const maxToken = 8192
+
+func joins(left, right string) bool {
+	switch {
+	case len(left) > maxToken:
+		return false
+	case isDigit(left[0]), left[0] == '.' && len(left) > 1 && isDigit(left[1]):
+		sign := (right == "+" || right == "-") && strings.IndexByte("eEpP", left[len(left)-1]) >= 0
+		return sign || right == "." || isWordByte(right[0])
+	}
+	return left == "." && isDigit(right[0]) || slices.Contains(operators, left+right)
+}
+
+// spell writes tokens with one blank wherever they had any.
+func spell(tokens []token) string {
+	var text strings.Builder
+	for i, t := range tokens {
+		if i > 0 && t.spaced {
+			text.WriteByte(' ')
+		}
+		text.WriteString(t.text)
+	}
+	return text.String()
+}
+
+var escapeLiteral = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// stringify is the # operator.
+func stringify(tokens []token) token {
+	tokens = slices.Clone(tokens)
+	for i, t := range tokens {
+		if t.text[0] == '"' || t.text[0] == '\'' {
+			tokens[i].text = escapeLiteral.Replace(t.text)
+		}
+	}
+	return token{text: `"` + spell(tokens) + `"`}
+}
+
+// A headerName is the operand of an #include.
+type headerName struct {
+	path   string
+	quoted bool
+}
+
+// headerNameOf reads "NAME" or <NAME> at the start of tokens.
+func headerNameOf(tokens []token) (h headerName, ok bool) {
+	if len(tokens) == 0 {
+		return h, false
+	}
+	text := tokens[0].text
+	if text == "<" {
+		text = spell(tokens[:slices.IndexFunc(tokens, func(t token) bool { return t.text == ">" })+1])
+	}
+	h.path, h.quoted, ok = fileName([]string{text})
+	return h, ok
+}
+
+// arguments splits the bracketed list that tokens starts with into at most limit parts, and says how long it is.
+// That is zero if there is no such list.
+func arguments(tokens []token, limit int) (args [][]token, length int) {
+	if len(tokens) == 0 || tokens[0].text != "(" {
+		return nil, 0
+	}
+	depth, start := 0, 1
+	for i, t := range tokens {
+		switch t.text {
+		case "(":
+			depth++
+		case ",":
+			if depth == 1 && len(args)+1 < limit {
+				args, start = append(args, tokens[start:i]), i+1
+			}
+		case ")":
+			if depth--; depth == 0 {
+				return append(args, tokens[start:i]), i + 1
+			}
+		}
+	}
+	return nil, 0
+}
