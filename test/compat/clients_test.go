@@ -11,7 +11,7 @@ import (
 	"durans/test/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.MainParallel(m, 6) }
 
 const slow = 15 * time.Minute
 
@@ -25,24 +25,26 @@ func TestCLBlast(t *testing.T) {
 	}
 }
 
+var clpeakFigure = regexp.MustCompile(`(?m)^ +(float\d*|Kernel launch latency) +: \d+\.\d+`)
+
+func clpeak(t *testing.T, measurement string) harness.Client {
+	command := harness.New(harness.Need(t, "clpeak", "clpeak"), "--use-event-timer", measurement).Within(slow)
+	return harness.Client{Name: "clpeak " + measurement, Command: command, Verdict: func(r harness.Result) string {
+		// It reports an error by leaving figures out, and exits with 0.
+		var measured []string
+		for _, match := range clpeakFigure.FindAllStringSubmatch(r.Stdout, -1) {
+			measured = append(measured, match[1])
+		}
+		if len(measured) == 0 {
+			r.Fatalf("it measured nothing")
+		}
+		return "measured " + strings.Join(measured, ", ")
+	}}
+}
+
 // Its other measurements take minutes on a small CPU.
 func TestCLPeak(t *testing.T) {
-	figure := regexp.MustCompile(`(?m)^ +(float\d*|Kernel launch latency) +: \d+\.\d+`)
 	for measurement, drill := range map[string]string{"--kernel-latency": "kill@every=2000", "--global-bandwidth": "kill@every=50"} {
-		t.Run(measurement, func(t *testing.T) {
-			command := harness.New(harness.Need(t, "clpeak", "clpeak"), "--use-event-timer", measurement)
-			command.Timeout = slow
-			harness.Client{Name: "clpeak " + measurement, Command: command, Verdict: func(r harness.Result) string {
-				// It reports an error by leaving figures out, and exits with 0.
-				var measured []string
-				for _, match := range figure.FindAllStringSubmatch(r.Stdout, -1) {
-					measured = append(measured, match[1])
-				}
-				if len(measured) == 0 {
-					r.Fatalf("it measured nothing")
-				}
-				return "measured " + strings.Join(measured, ", ")
-			}}.Check(t, drill)
-		})
+		t.Run(measurement, func(t *testing.T) { clpeak(t, measurement).Check(t, drill) })
 	}
 }

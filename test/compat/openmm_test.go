@@ -10,19 +10,24 @@ import (
 	"durans/test/harness"
 )
 
-// OpenMM's positions repeat bit for bit, but its energies do not, so a replay may diverge.
-func TestOpenMM(t *testing.T) {
-	const drill = "kill@every=150"
+func openMM(t *testing.T) harness.Client {
 	command := harness.New(harness.NeedPython(t, "openmm", "python3-simtk"), harness.Source("with_openmm.py"))
 	command.Timeout = slow
 	// The last positions depend on all the others.
-	client := harness.Client{Name: "OpenMM", Command: command, Verdict: func(r harness.Result) string {
+	return harness.Client{Name: "OpenMM", Command: command, Verdict: func(r harness.Result) string {
 		hashes := regexp.MustCompile(`(?m)^[0-9a-f]{16}$`).FindAllString(r.Stdout, -1)
 		if len(hashes) != 5 {
 			r.Fatalf("it printed %d hashes, want 5", len(hashes))
 		}
 		return "positions " + hashes[4]
 	}}
+}
+
+// OpenMM's positions repeat bit for bit, but its energies do not, so a replay may diverge.
+func TestOpenMM(t *testing.T) {
+	const drill = "kill@every=150"
+	client := openMM(t)
+	command := client.Command
 	t.Run("sync", func(t *testing.T) { client.Check(t, drill, "--checkpoint", "sync") })
 	t.Run("continue", func(t *testing.T) { client.Check(t, drill, "--on-divergence", "continue") })
 

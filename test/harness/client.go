@@ -1,9 +1,7 @@
 package harness
 
 import (
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 )
@@ -45,23 +43,4 @@ func (c Client) Check(t *testing.T, drill string, flags ...string) {
 func LogRow(t testing.TB, client, mode, verdict string, events Events) {
 	t.Helper()
 	t.Logf("| %s | %s | %s | %d | %d |", client, mode, verdict, events.Count("fault"), events.Replayed())
-}
-
-var clblastTotal = regexp.MustCompile(`(\d+) test\(s\) (passed|failed)`)
-
-// CLBlast returns the client that tests one routine, such as "xaxpy".
-func CLBlast(t testing.TB, routine string) Client {
-	t.Helper()
-	name := "clblast_test_" + routine
-	return Client{Name: name, Command: New(Need(t, name, "clblast-tests")), Verdict: func(r Result) string {
-		totals := map[string]int{}
-		for _, match := range clblastTotal.FindAllStringSubmatch(r.Stdout, -1) {
-			count, _ := strconv.Atoi(match[1])
-			totals[match[2]] += count
-		}
-		if totals["passed"] == 0 || totals["failed"] > 0 {
-			r.Fatalf("the totals are %v", totals)
-		}
-		return strconv.Itoa(totals["passed"]) + " passed, none failed"
-	}}
 }

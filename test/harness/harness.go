@@ -3,11 +3,13 @@
 package harness
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +23,12 @@ var scratch string
 // Main is the TestMain of every package that uses the harness.
 func Main(m *testing.M) {
 	os.Exit(run(m))
+}
+
+// MainParallel is Main for tests that mostly wait, of which so many may run at once unless -parallel says otherwise.
+func MainParallel(m *testing.M, tests int) {
+	_ = flag.Set("test.parallel", strconv.Itoa(tests))
+	Main(m)
 }
 
 func run(m *testing.M) int {

@@ -129,3 +129,14 @@ func (r Result) WantExactReplay() Result {
 	r.t.Helper()
 	return r.WantReplay().WantEvents("diverged", 0)
 }
+
+// WantNoReplay checks that there was no fault, and that no command ran twice.
+func (r Result) WantNoReplay() Result {
+	r.t.Helper()
+	for _, e := range r.Events {
+		if e.Replayed > 0 {
+			r.Fatalf("a %s event says that %d commands were replayed", e.Event, e.Replayed)
+		}
+	}
+	return r.WantNoFault().WantEvents("diverged", 0)
+}

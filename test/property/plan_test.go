@@ -62,9 +62,12 @@ func (p *plan) drillFlips(dice *rand.Rand, detectors string, launches int) {
 	}
 }
 
-func drawPlan(dice *rand.Rand, seed uint64, launches int) plan {
+func troubleOf(seed uint64) trouble {
+	return trouble(seed / uint64(checkpointForms) % uint64(troubles))
+}
+
+func drawPlan(dice *rand.Rand, seed uint64, kind trouble, launches int) plan {
 	p := plan{checkpoint: checkpointForm(seed % uint64(checkpointForms))}
-	kind := trouble(seed / uint64(checkpointForms) % uint64(troubles))
 	if kind == duringCheckpoint && p.checkpoint < sync {
 		// A run this short need not checkpoint in the other forms.
 		p.checkpoint += sync

@@ -24,13 +24,15 @@ var (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-func TestRandomSequences(t *testing.T) {
+func TestRandomSequences(t *testing.T) { forSeeds(t, testSeed) }
+
+func forSeeds(t *testing.T, test func(*testing.T, uint64)) {
 	first, last := uint64(1), *seeds
 	if *onlySeed != 0 {
 		first, last = *onlySeed, *onlySeed
 	}
 	for seed := first; seed <= last; seed++ {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { testSeed(t, seed) })
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { test(t, seed) })
 	}
 }
 
@@ -41,7 +43,7 @@ func testSeed(t *testing.T, seed uint64) {
 		program = program.With(harness.TwoDevices)
 	}
 	native := program.Succeed(t)
-	plan := drawPlan(dice, seed, harness.RandomLaunches(native))
+	plan := drawPlan(dice, seed, troubleOf(seed), harness.RandomLaunches(native))
 	t.Logf("%q with %s and %d kills from outside", program.Env, strings.Join(plan.flags, " "), plan.kills)
 
 	process := program.Under(plan.flags...).Start(t)

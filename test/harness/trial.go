@@ -1,0 +1,134 @@
+package harness
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// LossTimeout is the --heartbeat-timeout of tests that wait for one: short, but safe on a busy machine.
+const LossTimeout = 2 * time.Second
+
+// Job is a program that has been run natively, and so has a known middle.
+type Job struct {
+	Command Command
+	Native  Result
+	// Middle numbers one of its builds, launches and buffer reads, from 1, or is 0 if it has none.
+	Middle int64
+	// Flags go to every `durans run` of it.
+	Flags []string
+}
+
+func counted(t testing.TB, c Command, env ...string) (counting Command, file string) {
+	t.Helper()
+	file = filepath.Join(t.TempDir(), "calls")
+	if err := os.WriteFile(file, nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	library := Library(t, "interlude.so", Source("interlude.c"))
+	c.Args = slices.Concat([]string{"env", "LD_PRELOAD=" + library, "CALLS_FILE=" + file}, env, c.Args)
+	return c, file
+}
+
+func fileSize(t testing.TB, path string) int64 {
+	t.Helper()
+	info, err := os.Stat(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return info.Size()
+}
+
+// NewJob runs a command natively, however it ends.
+func NewJob(t testing.TB, c Command, flags ...string) Job {
+	t.Helper()
+	counting, file := counted(t, c)
+	native := counting.Run(t)
+	return Job{Command: c, Native: native, Middle: (fileSize(t, file) + 1) / 2, Flags: flags}
+}
+
+// Interrupt runs the job remotely, and acts while it waits before its middle call, with earlier commands perhaps still running.
+func (j Job) Interrupt(t testing.TB, host *Host, act func(), flags ...string) *Process {
+	t.Helper()
+	pausing, file := counted(t, j.Command, fmt.Sprint("PAUSE_AT=", j.Middle))
+	process := pausing.Remote(t, slices.Concat(j.Flags, flags)...).On(host).Start(t)
+	process.Await("its middle", func() bool { return fileSize(t, file) >= j.Middle })
+	act()
+	if err := os.Remove(file); err != nil {
+		t.Fatal(err)
+	}
+	return process
+}
+
+// Trial is one way to run a job remotely.
+type Trial struct {
+	Name string
+	// Loses says whether the job loses its server, and so needs a middle.
+	Loses bool
+	Run   func(*testing.T, Job) Result
+}
+
+// Undisturbed runs on loopback.
+var Undisturbed = Trial{Name: "remote", Run: func(t *testing.T, job Job) Result {
+	return job.Command.Remote(t, slices.Concat(job.Flags, []string{"--server", Serve(t).Address})...).Run(t)
+}}
+
+// Killed ends the server mid-run.
+var Killed = Trial{Name: "server killed", Loses: true, Run: func(t *testing.T, job Job) Result {
+	server := Serve(t)
+	return job.Interrupt(t, nil, server.Kill, FailOver(server, Serve(t))...).Wait()
+}}
+
+// Partitioned cuts the server's host off mid-run.
+var Partitioned = Trial{Name: "partition", Loses: true, Run: func(t *testing.T, job Job) Result {
+	network := NewNetwork(t)
+	here, there := network.Host(), network.Host()
+	flags := FailOver(ServerConfig{Host: there}.Start(t), ServerConfig{Host: network.Host()}.Start(t))
+	return job.Interrupt(t, here, func() { Partition(here, there) }, flags...).Wait()
+}}
+
+// Delayed puts the server on another host, with a delay each way.
+func Delayed(delay time.Duration) Trial {
+	return Trial{Name: fmt.Sprint(delay, " of delay"), Run: func(t *testing.T, job Job) Result {
+		network := NewNetwork(t)
+		server := ServerConfig{Host: network.Host()}.Start(t)
+		flags := slices.Concat(job.Flags, []string{"--server", server.Address})
+		return job.Command.Remote(t, flags...).On(network.DistantHost(delay)).Run(t)
+	}}
+}
+
+// FailOver returns the flags of a run that is about to lose its server.
+func FailOver(server *Server, standbys ...*Server) []string {
+	flags := []string{"--heartbeat-timeout", LossTimeout.String(), "--server", server.Address}
+	for _, standby := range standbys {
+		flags = append(flags, "--standby", standby.Address)
+	}
+	return flags
+}
+
+// CheckRemote is Check for trials, which run in parallel.
+func (c Client) CheckRemote(t *testing.T, trials []Trial, flags ...string) {
+	t.Helper()
+	job := NewJob(t, c.Command, flags...)
+	want := c.Verdict(job.Native.WantStatus(0))
+	for _, trial := range trials {
+		t.Run(trial.Name, func(t *testing.T) {
+			t.Parallel()
+			result := trial.Run(t, job).WantStatus(0)
+			got := c.Verdict(result)
+			LogRow(t, strings.Join(append([]string{c.Name}, flags...), " "), trial.Name, got, result.Events)
+			if got != want {
+				result.Fatalf("the result is %q, but natively %q", got, want)
+			}
+			if trial.Loses {
+				result.WantEvents("fault", 1).WantEvents("migrated", 1).WantEvents("recovered", 1)
+			} else {
+				result.WantNoFault()
+			}
+		})
+	}
+}

@@ -1,0 +1,105 @@
+package remote
+
+import (
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"durans/test/harness"
+)
+
+func TestStatus(t *testing.T) {
+	t.Parallel()
+	server := harness.ServerConfig{Env: []string{harness.TwoDevices}}.Start(t)
+	if s := server.Status(); s.Address != server.Address || s.PID != server.PID() || s.Draining || len(s.Devices) != 2 || len(s.Clients) != 0 {
+		t.Fatalf("the status of a new server is %+v", s)
+	}
+	job := startIdle(t, nil, using(server)...)
+	worker, status := job.Events().Worker(), server.Status()
+	if len(status.Clients) != 1 {
+		t.Fatalf("the clients are %+v, want one", status.Clients)
+	}
+	if c := status.Clients[0]; c.Client != worker.ClientPID || c.Worker != worker.PID || c.Program != "steps" {
+		t.Errorf("the client is %+v, but its events say %+v", c, worker)
+	}
+	if worker.Server != server.Address || !slices.Contains(server.Workers(), worker.PID) {
+		t.Errorf("the worker %+v is not one of the server's", worker)
+	}
+	text := server.Ask("status").Succeed(t)
+	for _, part := range []string{"steps", strconv.Itoa(worker.ClientPID), status.Devices[0].Name} {
+		if !strings.Contains(text.Stdout, part) {
+			text.Fatalf("the text lacks %q", part)
+		}
+	}
+	if result := job.finish(); len(result.Messages()) > 0 {
+		result.Fatalf("Durans spoke although nothing happened")
+	}
+	// A client that says goodbye does not wait for --client-timeout.
+	awaitReclaimed(t, server, worker.PID)
+}
+
+var sample = regexp.MustCompile(`^(durans_\w+)(\{.*\})? (\S+)\n$`)
+
+// scrape returns the sum of each metric.
+func scrape(t *testing.T, server *harness.Server) map[string]float64 {
+	t.Helper()
+	client := http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableKeepAlives: true}} // with no proxy
+	response, err := client.Get("http://" + server.Metrics + "/metrics")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	text, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusOK || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/plain") {
+		t.Fatalf("the response is %s, %v (%v)", response.Status, response.Header, err)
+	}
+	sums := map[string]float64{}
+	for line := range strings.Lines(string(text)) {
+		if strings.HasPrefix(line, "#") {
+			continue
+		}
+		match := sample.FindStringSubmatch(line)
+		if match == nil || !strings.Contains(string(text), "# TYPE "+match[1]+" ") {
+			t.Fatalf("%q is not a sample of a declared metric", line)
+		}
+		value, err := strconv.ParseFloat(match[3], 64)
+		if err != nil {
+			t.Fatal(err)
+		}
+		sums[match[1]] += value
+	}
+	return sums
+}
+
+func TestMetrics(t *testing.T) {
+	t.Parallel()
+	server := harness.Serve(t, "--metrics", harness.Loopback()+":0")
+	if clients, ok := scrape(t, server)["durans_clients"]; !ok || clients != 0 {
+		t.Fatalf("a new server has the metrics %v", scrape(t, server))
+	}
+	job := startIdle(t, nil, using(server)...)
+	if metrics := scrape(t, server); metrics["durans_clients"] != 1 {
+		t.Fatalf("with one client, the metrics are %v", metrics)
+	}
+	job.finish()
+	eventually(t, "the client was no longer counted", func() bool { return scrape(t, server)["durans_clients"] == 0 })
+}
+
+// The driver writes to the worker's standard error when a build fails, and so does the runtime when a kernel crashes.
+func TestLogIsAllJSON(t *testing.T) {
+	t.Parallel()
+	server := harness.Serve(t)
+	before := len(server.Log())
+	for _, c := range [][2]string{{"builds", "failed_build_then_rebuilds"}, {"printing", "between_host_lines"}, {"failing", "wild_write"}} {
+		harness.Program(t, c[0], c[1]).Remote(t, using(server)...).Succeed(t)
+	}
+	drains["SIGTERM"](t, server)
+	if len(server.Log()) < before+3 || server.Stdout() != "" {
+		t.Errorf("after three clients the server has logged %v, and printed %q", server.Log(), server.Stdout())
+	}
+}
