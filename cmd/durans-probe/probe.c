@@ -1,10 +1,11 @@
 /*
- * durans-probe MODE SIZE COUNT: the micro-benchmarks of `durans bench`, in plain OpenCL.
+ * durans-probe MODE SIZE COUNT [POCLD]: the micro-benchmarks of `durans bench`, in plain OpenCL; with POCLD, over PoCL-Remote.
  *
  * Each mode returns the time of all COUNT timed sections together, so that a rare checkpoint is not lost as an outlier.
  * The host predicts all that it reads, and no two transfers carry the same data, so a layer below can skip nothing.
  */
 #include "../../examples/common.h"
+#include "peer.h"
 
 /* One word in every STRIDE changes between transfers: several in any block that a layer could recognise, yet cheap to do. */
 enum { STRIDE = 4096, FACTOR = 1664525 };
@@ -250,10 +251,12 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-	for (size_t m = 0; argc == 4 && m < sizeof modes / sizeof *modes; m++) {
+	for (size_t m = 0; (argc == 4 || argc == 5) && m < sizeof modes / sizeof *modes; m++) {
 		if (strcmp(argv[1], modes[m].name))
 			continue;
 		const size_t size = argument(argc, argv, 2, 0, modes[m].size_unit, UINT32_MAX), count = argument(argc, argv, 3, 0, 1, UINT32_MAX);
+		if (argc == 5)
+			use_pocl_remote(argv[4]);
 		open_device(source);
 		nothing = new_kernel("nothing"), stir = new_kernel("stir"), stamp = new_kernel("stamp"), gather = new_kernel("gather");
 		state = new_buffer(CL_MEM_READ_WRITE, sizeof expected, &expected);
@@ -262,5 +265,5 @@ int main(int argc, char **argv)
 		report_and_close(modes[m].run(size, count));
 		return 0;
 	}
-	FAIL("usage: %s MODE SIZE COUNT; `durans bench` runs this", argv[0]);
+	FAIL("usage: %s MODE SIZE COUNT [POCLD]; `durans bench` runs this", argv[0]);
 }

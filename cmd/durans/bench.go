@@ -22,25 +22,40 @@ func benchCommand() *cobra.Command {
 		Long: `Run programs and micro-benchmarks natively and under Durans, in turns, and compare
 each with its target. This takes a few minutes, and needs an otherwise idle machine.
 
+With --server, the micro-benchmarks run on a server, over the encrypted link, and
+PoCL-Remote is measured beside them if it is installed.
+
 Flags after -- go to ` + "`durans run`" + `. The exit status is 1 if any results differ;
 a missed target does not change it.`,
 		Example: `  durans bench --quick
   durans bench --only write,read --rounds 9 --json
   durans bench --only stencil -- --checkpoint sync
+  durans bench --server loopback --quick
+  durans bench --server gpu7:7473 --key FILE
   durans bench intervals --plot intervals.svg`,
 	}
 	only := onlyFlag(command, bench.Rows())
 	interval := command.Flags().Duration("interval", 250*time.Millisecond, "also measure each ratio with checkpoints this often; 0 for not")
+	remote := benchRemoteFlags(command)
 	command.AddCommand(savingsCommand(), intervalsCommand(), scalingCommand())
 	return study(command, 5, func() error {
 		if *interval < 0 {
 			return errors.New("--interval cannot be negative")
 		}
-		if quick, _ := command.Flags().GetBool("quick"); quick && !command.Flags().Changed("interval") {
+		if quick, _ := command.Flags().GetBool("quick"); (quick || remote.Server != "") && !command.Flags().Changed("interval") {
 			*interval = 0
 		}
-		return bench.CheckNames(*only, bench.Rows())
-	}, func(b *bench.Bench) (results, error) { return b.Overhead(*only, *interval) })
+		rows := bench.Rows()
+		if remote.Server != "" {
+			rows = bench.RemoteRows()
+		}
+		return cmp.Or(checkBenchRemote(command, *remote), bench.CheckNames(*only, rows))
+	}, func(b *bench.Bench) (results, error) {
+		if remote.Server != "" {
+			return b.Remote(*remote, *only, *interval)
+		}
+		return b.Overhead(*only, *interval)
+	})
 }
 
 func onlyFlag(command *cobra.Command, names []string) *[]string {

@@ -49,6 +49,8 @@ type Bench struct {
 	files    layout.Layout
 	deviceID string
 	progress io.Writer
+	// server has the flags that put every protected run on a server, if it is to be.
+	server []string
 }
 
 // New finds the device, which is the first if id is empty. Studies say on progress what they are measuring.

@@ -139,17 +139,21 @@ func (b *Bench) recoveryRow(p plan, _ time.Duration) ([]Row, error) {
 func (o Overhead) Print(out io.Writer) error {
 	t := newTable("WORK", "NATIVE", "PROTECTED", "RESULT", "RANGE", "TARGET", "MET", "CPU NATIVE", "CPU PROTECTED", "CHECKPOINTS")
 	for _, r := range o.Rows {
-		work, met, format := r.Work, "no", r.Measure.format()
-		if r.Interval != "" {
-			work = "  with --checkpoint " + r.Interval
-		}
-		if r.Met {
-			met = "yes"
-		}
-		t.add(work, duration(r.Native.Median), duration(r.Protected.Median), format(r.Value.Median), r.Value.span(format),
-			format(r.Target), met, duration(r.NativeCPU), duration(r.ProtectedCPU), number(r.Checkpoints))
+		t.add(append(r.cells(), duration(r.NativeCPU), duration(r.ProtectedCPU), number(r.Checkpoints))...)
 	}
 	return t.print(out, o.Setup, "Times are of a whole program or of one operation; CPU and checkpoints are of a whole run, workers included.")
+}
+
+// cells are a row's columns as far as MET.
+func (r Row) cells() []string {
+	work, met, format := r.Work, "no", r.Measure.format()
+	if r.Interval != "" {
+		work = "  with --checkpoint " + r.Interval
+	}
+	if r.Met {
+		met = "yes"
+	}
+	return []string{work, duration(r.Native.Median), duration(r.Protected.Median), format(r.Value.Median), r.Value.span(format), format(r.Target), met}
 }
 
 func (m Measure) format() func(float64) string {

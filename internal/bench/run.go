@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"durans/internal/job"
 	"durans/internal/layout"
@@ -20,6 +21,10 @@ type side struct {
 	// drilled says that the flags must cause a recovery.
 	drilled bool
 	paused  func(root int)
+	// otherDevice says that env names a device of another driver, and pocld that PoCL-Remote's server comes between.
+	otherDevice bool
+	pocld       string
+	limit       time.Duration // of one run, if not zero
 }
 
 var (
@@ -39,6 +44,9 @@ func (s side) killed(whens ...string) side {
 }
 
 func (s side) String() string {
+	if s.pocld != "" {
+		return "over PoCL-Remote"
+	}
 	if s.native {
 		return "natively"
 	}
@@ -47,8 +55,8 @@ func (s side) String() string {
 
 // sample is one run. Its times are in seconds.
 type sample struct {
-	hash     string
-	launches int
+	hash, device string
+	launches     int
 	// timed is the section that the program timed itself; wall and cpu cover the whole process tree.
 	timed, wall, cpu float64
 	cost             Cost
@@ -81,13 +89,22 @@ func (b *Bench) run(w work, s side) (sample, error) {
 	if err := layout.Require(j.Args[0]); err != nil {
 		return sample{}, err
 	}
+	if s.pocld != "" {
+		j.Args = append(j.Args, s.pocld)
+	}
+	ctx := context.Background()
+	if s.limit > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeoutCause(ctx, s.limit, fmt.Errorf("it took over %v", s.limit))
+		defer cancel()
+	}
 	var outcome job.Outcome
 	var err error
 	if s.native {
-		outcome, err = j.Native(context.Background())
+		outcome, err = j.Native(ctx)
 	} else {
-		s.flags = slices.Concat(b.Flags, s.flags)
-		outcome, err = j.Protected(context.Background(), b.files.Durans, s.flags)
+		s.flags = slices.Concat(b.server, b.Flags, s.flags)
+		outcome, err = j.Protected(ctx, b.files.Durans, s.flags)
 	}
 	var result sample
 	if err == nil {
@@ -108,8 +125,9 @@ func (b *Bench) read(o job.Outcome, s side) (result sample, err error) {
 	if result.timed, err = strconv.ParseFloat(o.Values["seconds"], 64); err != nil {
 		return result, err
 	}
-	if device := strings.TrimSpace(o.Values["device"]); device != b.Device {
-		return result, fmt.Errorf("it ran on %q, not %q", device, b.Device)
+	onServer := !s.native && b.server != nil
+	if result.device = strings.TrimSpace(o.Values["device"]); result.device != b.Device && !s.otherDevice && !onServer {
+		return result, fmt.Errorf("it ran on %q, not %q", result.device, b.Device)
 	}
 	if s.native {
 		return result, nil

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os/exec"
+
+	"github.com/spf13/cobra"
+
+	"durans/internal/bench"
+	"durans/internal/key"
+)
+
+// benchRemoteFlags adds the flags of `durans bench --server`.
+func benchRemoteFlags(command *cobra.Command) *bench.RemoteOptions {
+	var o bench.RemoteOptions
+	flags := command.Flags()
+	flags.StringVar(&o.Server, "server", "", "run the micro-benchmarks on the server at `HOST:PORT`, or with \""+bench.Loopback+"\" on one started for them")
+	flags.StringVar(&o.Key, "key", "", "the key `FILE` of --server HOST:PORT")
+	flags.StringVar(&o.Pocld, "pocld", "pocld", "with --server, also measure PoCL-Remote with the server at this `PATH`; \""+bench.NoPeer+"\" for not")
+	return &o
+}
+
+func checkBenchRemote(command *cobra.Command, o bench.RemoteOptions) error {
+	changed := command.Flags().Changed
+	if !changed("server") {
+		if changed("key") || changed("pocld") {
+			return errors.New("--key and --pocld are of use only with --server")
+		}
+		return nil
+	}
+	if _, err := exec.LookPath(o.Pocld); err != nil && changed("pocld") && o.Pocld != bench.NoPeer {
+		return fmt.Errorf("--pocld %s is no program; name PoCL-Remote's pocld, or %s", o.Pocld, bench.NoPeer)
+	}
+	if o.Server == bench.Loopback {
+		if changed("key") {
+			return errors.New("--server loopback makes its own key; leave out --key")
+		}
+		return nil
+	}
+	if _, port, err := net.SplitHostPort(o.Server); err != nil || port == "" {
+		return fmt.Errorf("--server %q is neither HOST:PORT nor %s", o.Server, bench.Loopback)
+	}
+	if o.Key == "" {
+		return errors.New("--server HOST:PORT needs --key FILE")
+	}
+	if _, err := key.Load(o.Key); err != nil {
+		return fmt.Errorf("--key %s: %w", o.Key, err)
+	}
+	return nil
+}
