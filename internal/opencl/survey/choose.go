@@ -12,6 +12,13 @@ import (
 
 // choose returns the IDs of the devices that the environment allows, or nil if it sets no limit.
 func choose(devices [][]abi.Handle, inv inventory.Inventory, getenv func(string) string) ([]string, error) {
+	if text := getenv(control.GrantVariable); text != "" {
+		grant, err := control.ParseGrant(text)
+		if err != nil {
+			return nil, err
+		}
+		return chooseGranted(candidates(Identify(devices, inv), inv), grant, kernelHasGPU())
+	}
 	if list := getenv(control.DevicesVariable); list != "" {
 		return chooseNamed(Identify(devices, inv), list)
 	}
