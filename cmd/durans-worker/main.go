@@ -57,16 +57,35 @@ func serve(server *control.Conn) error {
 	control.CloseFD(linkFD)
 
 	var m control.Message
-	bellFD, err := server.Receive(&m)
+	fd, err := server.Receive(&m)
 	if err != nil || m.Attach == nil {
 		return err
 	}
-	client, err := transport.OpenBell(bellFD)
-	if err != nil {
-		return err
+	var w *worker.Worker
+	if k := m.Attach.Key; k == nil {
+		client, err := transport.OpenBell(fd)
+		if err != nil {
+			return err
+		}
+		control.CloseFD(fd)
+		w = worker.New(link, link.Attach(client), m.Attach.Tick)
+	} else {
+		link.Close()
+		bell := transport.PrivateBell()
+		remote, err := transport.NewRemote(bell, k.Server(), false)
+		if err != nil {
+			return err
+		}
+		closed := make(chan struct{})
+		go func() {
+			worker.Answer(control.NewConn(fd), remote)
+			close(closed)
+		}()
+		// News of its exit could overtake its own word on why it failed, so it waits to be killed.
+		defer func() { <-closed }()
+		w = worker.New(remote, bell, m.Attach.Tick)
 	}
-	control.CloseFD(bellFD)
-	w := worker.New(link, link.Attach(client), m.Attach.Tick)
+	backend.Limit = m.Attach.Memory
 	backend.Amend = w.Amend
 	if m.Attach.Supervised {
 		inquirer := worker.NewInquirer(server)

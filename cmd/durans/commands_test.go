@@ -123,5 +123,5 @@ func TestDoctor(t *testing.T) {
 func TestCompletion(t *testing.T) {
 	in := install(t)
 	equal(t, in.run("durans __complete run --on-divergence ''").stdout, "fail\ncontinue\n:4\n")
-	equal(t, in.run("durans completion bash | bash -n && durans __completeNoDesc d").stdout, "demo\ndevices\ndoctor\n:4\n")
+	equal(t, in.run("durans completion bash | bash -n && durans __completeNoDesc d").stdout, "demo\ndevices\ndoctor\ndrain\n:4\n")
 }

@@ -12,12 +12,7 @@ import (
 func printing(command *cobra.Command, run func(asJSON bool) error) *cobra.Command {
 	asJSON := command.Flags().Bool("json", false, "print the results as JSON")
 	command.ValidArgsFunction = cobra.NoFileCompletions
-	command.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) > 0 {
-			return fmt.Errorf("unexpected argument %q", args[0])
-		}
-		return nil
-	}
+	command.Args = refuseArguments
 	command.RunE = func(*cobra.Command, []string) error {
 		if err := run(*asJSON); err != nil {
 			return failure{err}
@@ -25,6 +20,13 @@ func printing(command *cobra.Command, run func(asJSON bool) error) *cobra.Comman
 		return nil
 	}
 	return command
+}
+
+func refuseArguments(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q", args[0])
+	}
+	return nil
 }
 
 func printJSON(value any) error {

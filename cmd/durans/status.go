@@ -1,26 +1,35 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"durans/internal/remote"
 	"durans/internal/server"
 	"durans/internal/status"
 )
 
 func statusCommand() *cobra.Command {
-	return printing(&cobra.Command{
-		Use:   "status",
+	var there target
+	return targeting(printing(&cobra.Command{
+		Use:   "status [HOST:PORT]",
 		Short: "Show your running programs: faults, last checkpoint, work at risk",
-		Long: `Show each of your programs that is running under Durans on this machine.
+		Long: `Show each of your programs that is running under Durans on this machine,
+or the devices and clients of a server.
 
 The work at risk is what a fault would replay now: the commands since the last
 checkpoint, and the time that the device spent on them.`,
 		Example: `  watch durans status
-  durans status --json | jq '.runs[].clients[].faults'`,
+  durans status --json | jq '.runs[].clients[].faults'
+  durans status gpu3:7473 --key cluster.key`,
 	}, func(asJSON bool) error {
+		if there.address != "" {
+			return printServer(there, asJSON)
+		}
 		runs, err := server.Discover(2 * time.Second)
 		if err != nil {
 			return err
@@ -29,5 +38,16 @@ checkpoint, and the time that the device spent on them.`,
 			return printJSON(map[string]any{"runs": runs})
 		}
 		return status.Print(os.Stdout, runs, time.Now())
-	})
+	}), &there, false)
+}
+
+func printServer(there target, asJSON bool) error {
+	found, err := remote.Query(context.Background(), there.address, there.key)
+	if err != nil {
+		return fmt.Errorf("cannot ask server %s: %w", there.address, err)
+	}
+	if asJSON {
+		return printJSON(map[string]any{"server": found})
+	}
+	return status.PrintServer(os.Stdout, found, time.Now())
 }

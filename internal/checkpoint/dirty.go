@@ -115,6 +115,11 @@ func (s *Store) Forget(id command.ID) {
 	delete(s.allocations, id)
 }
 
+// Live reports whether id is an allocation that has not been retired.
+func (s *Store) Live(id command.ID) bool {
+	return s.allocations[id] != nil && !s.allocations[id].retired
+}
+
 // LiveBytes is the size of all allocations that have not been retired.
 func (s *Store) LiveBytes() uint64 { return s.liveBytes }
 

@@ -128,3 +128,16 @@ func (s *Store) Saved(id command.ID) iter.Seq2[Piece, *blob.Blob] {
 		}
 	}
 }
+
+// Block returns the ith committed piece of an allocation, if it has so many, with its content and checksum.
+// Both are zero for a piece of zeros.
+func (s *Store) Block(id command.ID, i int) (p Piece, data *blob.Blob, sum blob.Sum, exists bool) {
+	a := s.allocations[id]
+	if a == nil || i >= len(a.blocks) {
+		return p, nil, sum, false
+	}
+	if saved := a.blocks[i].saved; saved != nil {
+		data, sum = saved.blob, saved.sum
+	}
+	return a.piece(uint64(i)), data, sum, true
+}

@@ -15,7 +15,7 @@ func (c *Client) refute(s *site, e *entry) bool {
 	s.raise(trouble{entry: e, final: true, cause: fmt.Sprintf(
 		"a result that the program has already seen is wrong: it was released before an alarm (%s), and its replay differs; "+
 			"discard the program's output and run it again, with --checkpoint sync so that every result waits for a check", s.outage.doubt)})
-	c.report(control.Report{Kind: control.Diverged, Kernels: c.likelyKernels(e)})
+	c.reportOn(s, control.Report{Kind: control.Diverged, Kernels: c.likelyKernels(e)})
 	return true
 }
 

@@ -24,18 +24,17 @@ type background struct {
 
 func (c *Client) startBackground() {
 	c.attention, c.rouse = make(chan struct{}, 1), make(chan struct{}, 1)
-	start := func(task func()) {
-		c.tasks.Add(1)
-		go func() {
-			defer c.tasks.Done()
-			task()
-		}()
-	}
-	start(c.attend)
-	start(c.monitor)
-	for _, s := range c.sites {
-		start(func() { c.listen(s) })
-	}
+	c.spawn(c.attend)
+	c.spawn(c.monitor)
+	c.spawn(c.listen)
+}
+
+func (c *Client) spawn(task func()) {
+	c.tasks.Add(1)
+	go func() {
+		defer c.tasks.Done()
+		task()
+	}()
 }
 
 // callBackground wakes the goroutines that have something to do. Mostly none has.
@@ -65,7 +64,7 @@ func (c *Client) needsAttention() bool {
 	}
 	return slices.ContainsFunc(c.sites, func(s *site) bool {
 		return s.link != nil && (s.phase == replaying || c.nextEntry(s) != nil || s.saves.Len() > 0 || !s.link.Flush() || s.watches.Len() > 0 ||
-			s.printing || s.flyingBytes > command.PieceSize) // enough data to fill the link and stall the worker
+			s.printing || s.move != nil && s.move.stage > asking || s.flyingBytes > command.PieceSize) // enough data to fill the link and stall the worker
 	})
 }
 
@@ -78,7 +77,7 @@ func (c *Client) attend() {
 	}
 }
 
-// Close hangs up on the servers, and frees all but the journal's memory. No other thread may be in the client.
+// Close hangs up on the server, and frees all but the journal's memory. No other thread may be in the client.
 func (c *Client) Close() {
 	c.Enter()
 	c.closed = true
@@ -86,9 +85,7 @@ func (c *Client) Close() {
 	close(c.rouse)
 	c.bell.Ring()
 	c.Leave()
-	for _, s := range c.sites {
-		s.conn.Close()
-	}
+	c.conn.Close()
 	c.tasks.Wait()
 	c.bell.Close()
 	c.blobs.Close()

@@ -94,7 +94,7 @@ func (c *Client) tendCheckpoint() {
 	if c.saving != nil && c.saving.checking && len(c.saving.unheard) == 0 {
 		c.commit()
 	}
-	if c.saving == nil && c.policy.Due(c.risk()) && c.settled() {
+	if c.saving == nil && (c.policy.Due(c.risk()) || slices.ContainsFunc(c.sites, (*site).wantsCheckpoint)) && c.settled() {
 		c.begin()
 	}
 	if k := c.saving; k != nil && !k.checking && k.left == 0 && !slices.ContainsFunc(c.sites, c.behindCut) {
@@ -108,7 +108,7 @@ func (c *Client) tendCheckpoint() {
 // settled reports whether there is a worker to save from, and none is being replaced.
 func (c *Client) settled() (some bool) {
 	for _, s := range c.sites {
-		if s.phase != running && s.phase != absent && s.phase != gone || s.drill != "" {
+		if s.phase != running && s.phase != absent && s.phase != gone || s.drill != "" || s.paused() {
 			return false
 		}
 		some = some || s.phase == running
@@ -138,6 +138,7 @@ func (c *Client) begin() {
 	c.begun++
 	c.saving, c.active, k.pieces, k.left = k, true, len(wants), len(wants)
 	c.planSaves(wants)
+	c.followCheckpoint(wanting, awaiting)
 	for _, s := range c.sites {
 		s.watchAfter = k.cut
 	}
@@ -177,6 +178,7 @@ func (c *Client) commit() {
 		c.abortCheckpoint()
 		return
 	}
+	c.followCheckpoint(awaiting, copying)
 	c.saving = nil
 	for _, s := range c.sites {
 		c.releaseWithheld(s, k.cut)
@@ -195,6 +197,7 @@ func (c *Client) commit() {
 func (c *Client) abortCheckpoint() {
 	if c.saving != nil {
 		c.store.Abort()
+		c.followCheckpoint(awaiting, wanting)
 		c.saving, c.stirred = nil, true
 	}
 }

@@ -52,6 +52,9 @@ type Client struct {
 	mu               sync.Mutex
 	host             Host
 	settings         settings.Settings
+	conn             *control.Conn
+	places           []control.Place
+	roams            bool
 	bell             *transport.Bell
 	sites            []*site
 	journal          *journal.Journal[tag]
@@ -72,6 +75,11 @@ type Client struct {
 	changed  bool // something happened that a sleeping thread may have waited for
 	sleepers int  // threads that wait for the bell
 
+	shared      map[command.ID]*shared // by ID.Any
+	claims      []*claim
+	unstaged    bool // one of them has a step to take
+	spareBlocks [][]byte
+
 	spent time.Duration // on copying uploads to the journal, and on checkpoints
 
 	checkpoints
@@ -80,25 +88,24 @@ type Client struct {
 	background
 }
 
-// Connect greets a server on each connection, which it takes over. Sites are numbered in the same order.
-// The first server chooses the settings and hears all reports. Workers start when they are first needed.
-func Connect(host Host, servers ...*control.Conn) (*Client, error) {
+// Connect greets the server on a connection, which it takes over. Workers start when they are first needed.
+func Connect(host Host, conn *control.Conn) (*Client, error) {
 	bell, bellFD, err := transport.NewBell()
 	if err != nil {
 		return nil, err
 	}
 	defer control.CloseFD(bellFD)
-	c := &Client{host: host, bell: bell}
-	for _, conn := range servers {
-		welcome, err := greet(conn, bellFD)
-		if err != nil {
-			bell.Close()
-			return nil, err
-		}
-		if len(c.sites) == 0 {
-			c.settings = welcome.Settings
-		}
-		c.sites = append(c.sites, &site{conn: conn})
+	welcome, err := greet(conn, bellFD)
+	if err != nil {
+		bell.Close()
+		return nil, err
+	}
+	c := &Client{
+		host: host, conn: conn, bell: bell, shared: map[command.ID]*shared{},
+		settings: welcome.Settings, places: welcome.Places, roams: welcome.Roams,
+	}
+	for number := range welcome.Sites {
+		c.sites = append(c.sites, &site{number: number})
 	}
 	c.blobs = blob.NewStore(c.settings.Memory, c.settings.Scratch)
 	c.journal, c.store = journal.New[tag](c.blobs), checkpoint.NewStore(c.blobs, c.settings.Without)
@@ -126,6 +133,12 @@ func greet(conn *control.Conn, bellFD int) (*control.Welcome, error) {
 	}
 	return reply.Welcome, nil
 }
+
+// Places says where each device of the run's inventory is.
+func (c *Client) Places() []control.Place { return c.places }
+
+// Roams reports whether a worker may be on another machine, now or later.
+func (c *Client) Roams() bool { return c.roams }
 
 // Enter takes the lock.
 func (c *Client) Enter() { c.mu.Lock() }
@@ -165,11 +178,13 @@ func (c *Client) Advance() {
 		}
 		c.tendJournal()
 		c.tendCheckpoint()
+		c.tendClaims()
 		c.dispatchHeld()
-		again = false
+		again = c.unstaged
 		for _, s := range c.sites {
+			moved := s.move != nil && c.tendMove(s)
 			c.send(s)
-			again = again || s.trouble != nil || c.stirred
+			again = again || moved || s.trouble != nil || c.stirred
 		}
 	}
 }
@@ -201,12 +216,15 @@ func (c *Client) record(cmd *command.Command, t tag) (e *entry, data []byte) {
 	return c.journal.Append(cmd, t)
 }
 
-// report tells the first server what happened, or the user if that server is gone.
-func (c *Client) report(r control.Report) {
-	if c.sites[0].conn.Send(control.Message{Report: &r}, control.NoFD) != nil && r.Text != "" {
+// reportOn tells the server what happened at a site, or the user if the server is gone.
+func (c *Client) reportOn(s *site, r control.Report) {
+	if c.conn.Send(control.Message{Site: s.number, Report: &r}, control.NoFD) != nil && r.Text != "" {
 		_, _ = fmt.Fprintf(c.host.Errors, "durans: %s\n", r.Text) // there is nowhere else to say it
 	}
 }
+
+// report is reportOn for what is about no site in particular.
+func (c *Client) report(r control.Report) { c.reportOn(c.sites[0], r) }
 
 // Say shows the user a line.
 func (c *Client) Say(text string) { c.report(control.Report{Kind: control.Notice, Text: text}) }

@@ -70,7 +70,7 @@ func (c *Client) settleFlip(s *site, seq uint64, flipped bool) {
 	}
 	if flipped {
 		c.relapses = 0
-		s.signal(settings.Flip)
+		c.signal(s, settings.Flip)
 	} else {
 		c.passOnFlips(1)
 	}

@@ -97,8 +97,8 @@ func (c *Client) skip(k *Kernel, why string) {
 
 func (c *Client) reportSettled(e *entry, drill string) {
 	cause := fmt.Sprintf("%stwo runs of %s differed", drill, describe(e))
-	c.report(control.Report{Kind: control.Fault, Cause: cause})
-	c.report(control.Report{Kind: control.Recovered, InPlace: true, Text: fmt.Sprintf("wrong result caught (%s); a third run settled it", cause)})
+	c.reportOn(e.Tag.site, control.Report{Kind: control.Fault, Cause: cause})
+	c.reportOn(e.Tag.site, control.Report{Kind: control.Recovered, InPlace: true, Text: fmt.Sprintf("wrong result caught (%s); a third run settled it", cause)})
 }
 
 // noteAlarm makes the trouble that an alarm has just raised final, if memory keeps changing and replays get no further.

@@ -21,7 +21,7 @@ func (c *Client) ready(op *Op, ahead int) bool {
 			return false
 		}
 	}
-	return (!op.Fence || ahead == 0) && (op.Kind != command.Write || !c.awaitsRead(op))
+	return (!op.Fence || ahead == 0) && (op.Kind != command.Write || !c.awaitsRead(op)) && (!op.tracked() || c.provide(op))
 }
 
 // awaitsRead reports whether a read has yet to fill the memory that a write takes its data from.
@@ -41,6 +41,10 @@ func (c *Client) dispatch(op *Op) bool {
 		}
 		c.dispatchCommand(op)
 	}
+	if op.staging {
+		c.unstaged = true
+	}
+	c.dropClaim(op)
 	if e := op.Event; e != nil {
 		e.seq = l.last
 		c.setState(e, Dispatched)
@@ -52,7 +56,7 @@ func (c *Client) dispatch(op *Op) bool {
 func (c *Client) dispatchCommand(op *Op) {
 	l, cmd := op.lane, &c.scratch
 	*cmd = command.Command{
-		Kind: op.Kind, Flags: op.Flags, Lane: l.id, Object: l.home, Payload: op.Payload,
+		Kind: op.Kind, Flags: op.Flags, Lane: l.id, Object: l.home.id, Payload: op.Payload,
 		After: cmd.After[:0], Access: append(cmd.Access[:0], op.Access...),
 	}
 	if op.dispatched == 0 {
@@ -87,10 +91,13 @@ func (c *Client) dispatchCommand(op *Op) {
 	}
 	for _, r := range cmd.Access {
 		if e.Blob != nil && len(cmd.Payload) == 0 {
-			c.store.Upload(r, l.home, e.Blob)
+			c.store.Upload(r, l.home.id, e.Blob)
 		} else if r.Mode != command.Reads {
-			c.store.Touch(r, l.home)
+			c.store.Touch(r, l.home.id)
 		}
+	}
+	if op.tracked() {
+		c.noteUse(l, cmd.Access)
 	}
 	op.open++
 	l.open++

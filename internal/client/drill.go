@@ -57,13 +57,12 @@ func (c *Client) fireDrill(s *site, counter settings.Trigger, n uint64) bool {
 		}
 		s.drill = fmt.Sprintf("%s drill at %s %d", d.kind, counter, n)
 		s.link.Wake()
-		s.signal(d.kind)
+		c.signal(s, d.kind)
 		return true
 	}
 	return false
 }
 
-func (s *site) signal(kind settings.FaultKind) {
-	// If the server is gone, listen finds out.
-	_ = s.conn.Send(control.Message{Drill: &control.Drill{Incarnation: s.incarnation, Kind: kind}}, control.NoFD)
+func (c *Client) signal(s *site, kind settings.FaultKind) {
+	c.tell(s, control.Message{Drill: &control.Drill{Incarnation: s.incarnation, Kind: kind}})
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -25,7 +26,7 @@ type Lane struct {
 	domain     *Domain
 	site       *site
 	outOfOrder bool
-	home       command.ID // the lane on which checkpoints move what this one writes
+	home       *Lane // the lane on which checkpoints move what this one writes
 
 	held      fifo.Queue[*Op]
 	submitted uint64 // ops
@@ -48,15 +49,16 @@ type Lane struct {
 // An out-of-order lane lets ops pass those that are held. Once dispatched, they run in order on any lane.
 func (c *Client) NewLane(id command.ID, home *Lane, outOfOrder bool) *Lane {
 	t := c.journal.Object(id).Tag
-	l := &Lane{id: id, domain: t.domain, site: t.site, outOfOrder: outOfOrder, home: id, window: minWindow}
-	if home != nil {
-		l.home = home.id
-	}
+	l := &Lane{id: id, domain: t.domain, site: t.site, outOfOrder: outOfOrder, window: minWindow}
+	l.home = cmp.Or(home, l)
 	return l
 }
 
 // ID is the object that the lane wraps.
 func (l *Lane) ID() command.ID { return l.id }
+
+// Site is where its device is.
+func (l *Lane) Site() int { return l.site.number }
 
 // Submit takes over an op. As a rule it neither waits nor allocates.
 func (c *Client) Submit(op *Op) {
@@ -75,6 +77,17 @@ func (c *Client) Submit(op *Op) {
 			c.gates++
 		}
 	}
+	c.hold(op)
+	c.Advance()
+	if l.held.Len() > maxHeld {
+		// With nothing open or being fetched, the ops wait for the program, which must be let go on.
+		c.await(0, func() bool { return l.held.Len() <= maxHeld/2 || l.open == 0 && len(c.claims) == 0 })
+	}
+}
+
+// hold puts an op last on its lane.
+func (c *Client) hold(op *Op) {
+	l := op.lane
 	if op.Event != nil {
 		op.Event.lane = l
 	}
@@ -85,11 +98,6 @@ func (c *Client) Submit(op *Op) {
 	}
 	l.held.Push(op)
 	c.stirred = true
-	c.Advance()
-	if l.held.Len() > maxHeld {
-		// With nothing open, the ops wait for the program, which must be let go on.
-		c.await(0, func() bool { return l.held.Len() <= maxHeld/2 || l.open == 0 })
-	}
 }
 
 // Finish returns when every op submitted so far has ended.

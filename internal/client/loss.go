@@ -13,14 +13,17 @@ func (c *Client) loseDomain(d *Domain, why string) {
 	c.abandon(d, why)
 }
 
-// loseSite is loseDomain for all that has work at a site, with one message.
-func (c *Client) loseSite(s *site, why string) {
-	domains := c.domains(s)
-	if len(domains) > 0 {
-		c.report(control.Report{Kind: control.Failed, Text: why})
-	}
-	for _, d := range domains {
-		c.abandon(d, why)
+// loseSites is loseDomain for all that has work at any of them, with one message.
+func (c *Client) loseSites(why string, sites ...*site) {
+	told := false
+	for _, s := range sites {
+		for _, d := range c.domains(s) {
+			if !told {
+				c.report(control.Report{Kind: control.Failed, Text: why})
+			}
+			told = true
+			c.abandon(d, why)
+		}
 	}
 }
 
@@ -29,19 +32,22 @@ func (c *Client) loseAll(why string) {
 	for _, s := range c.sites {
 		c.dropWorker(s)
 	}
+	c.loseSites(why, c.sites...)
 	for _, s := range c.sites {
-		if c.loseSite(s, why); s.phase != gone {
+		if s.phase != gone {
 			c.retry(s, 0)
 		}
 	}
 	c.journal.Trim(c.journal.Next()-1, c.store.Forget)
 }
 
-func (c *Client) loseServer(s *site) {
-	c.dropWorker(s)
-	s.phase = gone
+func (c *Client) loseServer() {
+	for _, s := range c.sites {
+		c.dropWorker(s)
+		s.phase, s.move = gone, nil
+	}
 	if !c.closed {
-		c.loseSite(s, "the server that ran this program's devices has ended; run the program under `durans run` again")
+		c.loseSites("the server that ran this program's devices has ended; run the program under `durans run` again", c.sites...)
 	}
 }
 
@@ -73,6 +79,9 @@ func (c *Client) abandon(d *Domain, why string) {
 		if o.Tag.domain == d {
 			c.journal.Forget(o.ID)
 			c.store.Forget(o.ID)
+			if delete(c.shared, o.ID.Any()); o.Tag.site.link != nil {
+				o.Tag.site.raise(trouble{purge: true})
+			}
 		}
 	}
 	if c.changed = true; d.Lost != nil {

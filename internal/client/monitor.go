@@ -33,7 +33,7 @@ func (c *Client) monitor() {
 		c.Advance()
 		if now := c.progress(); now != told {
 			told = now
-			_ = c.sites[0].conn.Send(control.Message{Progress: &now}, control.NoFD) // if it is gone, listen finds out
+			c.tell(c.sites[0], control.Message{Progress: &now})
 		}
 		c.dozing, c.active = !busy && !c.active, false
 		dozing, alarm := c.dozing, c.alarm()
@@ -66,6 +66,10 @@ func (c *Client) doze(alarm <-chan time.Time) {
 // tick lets time pass for each site, and reports whether any is busy.
 func (c *Client) tick(tick time.Duration) (busy bool) {
 	for _, s := range c.sites {
+		if s.move != nil {
+			busy = true
+			c.tickMove(s, tick)
+		}
 		switch s.phase {
 		case pausing, starting:
 			busy = true
@@ -76,7 +80,7 @@ func (c *Client) tick(tick time.Duration) (busy bool) {
 				continue
 			}
 			busy = true
-			if s.silence += tick; s.silence > c.settings.HeartbeatTimeout {
+			if c.silent(s, &s.line, s.incarnation, tick) {
 				s.raise(trouble{class: recovery.Outside, cause: fmt.Sprintf("no heartbeat for %v", c.settings.HeartbeatTimeout)})
 			}
 		}
@@ -94,7 +98,11 @@ func (c *Client) waitForWorker(s *site, tick time.Duration) {
 			text += " (" + o.starved + ")"
 		}
 		c.abortCheckpoint()
-		c.loseSite(s, text+"; check the device with `durans doctor`, or raise --recovery-timeout")
+		remedy := "check the device with `durans doctor`"
+		if c.roams {
+			remedy = "check the servers with `durans status HOST:PORT`, name a --standby"
+		}
+		c.loseSites(text+"; "+remedy+", or raise --recovery-timeout", s)
 		c.retry(s, 0)
 	case s.phase == pausing && o.delay <= 0:
 		c.startWorker(s)

@@ -1,6 +1,8 @@
 package client
 
 import (
+	"slices"
+
 	"durans/internal/command"
 	"durans/internal/journal"
 	"durans/internal/settings"
@@ -10,7 +12,9 @@ import (
 // Domain is a set of objects and commands that fail together, such as a context.
 type Domain struct {
 	// Lost is called once, under the lock, if the domain's work cannot be recovered.
-	Lost    func(why string)
+	Lost func(why string)
+	// Spans says that its allocations may have copies at several sites. It must be set before the first is made.
+	Spans   bool
 	lost    bool
 	objects int
 	ended   bool // its last object has been destroyed, so nothing of it need be replayed
@@ -44,12 +48,35 @@ type Answer struct {
 // Create makes an object, which is an allocation if it has a size. The ID is zero unless that succeeds.
 func (c *Client) Create(call Call, size uint64) (command.ID, Answer) {
 	c.lastID++
-	id := c.lastID
+	id := c.lastID.At(call.Site)
 	answer := c.call(call, command.Command{Kind: command.Create, Object: id, Size: size})
 	if answer.Lost || answer.Status != 0 {
 		return 0, answer
 	}
+	if call.Domain.Spans && size > 0 {
+		c.shared[id.Any()] = &shared{current: currency{{size, everySite}}, lanes: map[int]*Lane{}}
+	}
 	return id, answer
+}
+
+// Spread makes a copy of an object at the call's site, as id.At that site, unless there is one. With no payload it is made
+// as the first was. An op on any copy of an allocation finds there what the ops before it wrote, to whichever copy.
+func (c *Client) Spread(id command.ID, call Call) Answer {
+	for o := c.journal.Object(id.At(call.Site)); o != nil; o = c.journal.Object(id.At(call.Site)) {
+		answer := o.Tag.answer
+		if answer == nil {
+			return Answer{}
+		}
+		c.await(transport.Spin, func() bool { return answer.given }) // another thread's call
+	}
+	first := c.journal.Object(id)
+	if first == nil {
+		return Answer{Lost: true}
+	}
+	if call.Payload == nil {
+		call.Payload = first.Payload
+	}
+	return c.call(call, command.Command{Kind: command.Create, Object: id.At(call.Site), Size: first.Size})
 }
 
 // Ask puts a question to a worker.
@@ -65,7 +92,7 @@ func (c *Client) call(call Call, cmd command.Command) Answer {
 	}
 	answer := new(Answer)
 	if call.Home != nil {
-		answer.home = call.Home.home
+		answer.home = call.Home.home.id
 	}
 	c.record(&cmd, tag{domain: call.Domain, site: s, answer: answer})
 	c.await(transport.Spin, func() bool { return answer.given })
@@ -93,7 +120,7 @@ func (c *Client) settle(e *entry, answer Answer) {
 	}
 }
 
-// Destroy frees an object, which no op may still hold. The journal keeps it for as long as a replay needs it.
+// Destroy frees an object and its copies, which no op may still hold. The journal keeps it for as long as a replay needs it.
 func (c *Client) Destroy(id command.ID) {
 	if c.settings.Without.Has(settings.Released) {
 		c.undestroyed = append(c.undestroyed, id)
@@ -103,12 +130,13 @@ func (c *Client) Destroy(id command.ID) {
 }
 
 func (c *Client) destroy(id command.ID) {
-	o := c.journal.Object(id)
-	if o == nil || o.Tag.domain.lost {
-		return
+	delete(c.shared, id.Any())
+	for _, s := range c.sites {
+		if o := c.journal.Object(id.At(s.number)); o != nil && !o.Tag.domain.lost {
+			c.store.Retire(o.ID)
+			c.record(&command.Command{Kind: command.Destroy, Object: o.ID}, tag{domain: o.Tag.domain, site: s})
+		}
 	}
-	c.store.Retire(id)
-	c.record(&command.Command{Kind: command.Destroy, Object: id}, tag{domain: o.Tag.domain, site: o.Tag.site})
 }
 
 func (c *Client) destroyed(e *entry) {
@@ -123,13 +151,18 @@ func wanted(e *entry) bool {
 	return e.State == journal.Pending || e.State == journal.Released && !e.Tag.domain.lost && !e.Tag.domain.ended
 }
 
-// SetRoom says how much memory a device in use at a site has. Checkpoints may use what the program leaves of the smallest.
-func (c *Client) SetRoom(site int, bytes uint64, isCPU bool) {
+// Use says that the program is about to use a device of a site, so that only a server with the like of it will do.
+// Checkpoints may use the memory that the program leaves of the smallest.
+func (c *Client) Use(site int, device string, bytes uint64, isCPU bool) {
 	if isCPU && !c.settings.Without.Has(settings.Direct) {
 		bytes = 0
 	}
-	if s := c.sites[site]; !s.measured || bytes < s.room {
-		s.room, s.measured = bytes, true
+	s := c.sites[site]
+	if len(s.devices) == 0 || bytes < s.room {
+		s.room = bytes
+	}
+	if !slices.Contains(s.devices, device) {
+		s.devices = append(s.devices, device)
 	}
 }
 

@@ -44,7 +44,15 @@ type Op struct {
 	released   uint64
 	open       int  // commands dispatched and not released
 	whole      bool // all of it has been dispatched
+	staging    bool // it is the client's own, and takes a piece from one site to another
+	claim      *claim
 }
+
+// Lane is the one that it was made for.
+func (op *Op) Lane() *Lane { return op.lane }
+
+// tracked reports whether other sites may have, or need, the memory that the op uses.
+func (op *Op) tracked() bool { return op.lane.domain.Spans && !op.staging }
 
 // NewOp returns an empty op, whose slices have room left from earlier use. Submit or Discard it.
 func (c *Client) NewOp(l *Lane) *Op {
@@ -74,7 +82,7 @@ func (c *Client) end(op *Op, state State) {
 	if op.Kind == command.Read && op.dispatched > 0 {
 		c.reads.Remove(slices.Index(c.reads.Items(), op))
 	}
-	if op.Event != nil {
+	if c.dropClaim(op); op.Event != nil {
 		c.setState(op.Event, state)
 	}
 	c.stirred, c.changed = true, true

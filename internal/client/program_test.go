@@ -52,13 +52,10 @@ type program struct {
 // start connects to a server for each plan.
 func start(t *testing.T, s settings.Settings, plans ...plan) *program {
 	p := &program{T: t}
-	var conns []*control.Conn
-	for _, plan := range plans {
-		srv, conn := newServer(t, s, plan)
-		p.servers, conns = append(p.servers, srv), append(conns, conn)
-	}
+	var conn *control.Conn
+	p.servers, conn = newServers(t, s, plans)
 	var err error
-	p.c, err = Connect(Host{Sleep: transport.FutexSleep, Output: &p.output, Errors: &p.errors}, conns...)
+	p.c, err = Connect(Host{Sleep: transport.FutexSleep, Output: &p.output, Errors: &p.errors}, conn)
 	must(err)
 	t.Cleanup(p.c.Close)
 	return p

@@ -54,11 +54,15 @@ func (c *Client) handle(s *site, r *command.Reply) bool {
 	case command.Found:
 		return c.handleFindings(s, r)
 	case command.Amend:
-		if o := c.journal.Object(command.ID(r.Seq)); o != nil {
-			o.Payload = bytes.Clone(r.Data)
-		}
+		c.amend(r)
 	}
 	return true
+}
+
+func (c *Client) amend(r *command.Reply) {
+	if o := c.journal.Object(command.ID(r.Seq)); o != nil {
+		o.Payload = bytes.Clone(r.Data)
+	}
 }
 
 func (c *Client) land(s *site, e *entry) {
@@ -151,11 +155,12 @@ func (c *Client) refuse(s *site, e *entry, status int32) {
 	if !op.whole { // its other pieces were waiting for this verdict
 		op.whole = true
 		op.lane.held.Remove(slices.Index(op.lane.held.Items(), op))
+		c.dropClaim(op)
 	}
 	s.printing = s.printing && e.Flags&command.Prints == 0
 	c.abortCheckpoint() // it may have taken the data of a write for what the device holds
 	for _, r := range c.journal.Disarm(e) {
-		c.store.Touch(r, op.lane.home)
+		c.store.Touch(r, op.lane.home.id)
 	}
 	c.setState(event, Refused)
 }

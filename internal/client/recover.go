@@ -28,6 +28,11 @@ type outage struct {
 // recover drops a worker that is in trouble, and acts on what the recovery machine decides.
 func (c *Client) recover(s *site) {
 	t := *s.trouble
+	if t.purge {
+		c.dropWorker(s)
+		c.retry(s, 0)
+		return
+	}
 	if s.drill != "" && t.class == recovery.Outside {
 		t.class, t.cause = recovery.Drill, s.drill+", "+t.cause
 	}
@@ -46,8 +51,8 @@ func (c *Client) recover(s *site) {
 	decision := s.machine.Fault(fault)
 	switch e := t.entry; {
 	case decision.Action == recovery.GiveUp:
-		c.loseSite(s, fmt.Sprintf("lost %d workers in a row without progress (the last: %s); "+
-			"giving up, so check the device, its driver and the machine's free memory", decision.Count, t.cause))
+		c.loseSites(fmt.Sprintf("lost %d workers in a row without progress (the last: %s); "+
+			"giving up, so check the device, its driver and the machine's free memory", decision.Count, t.cause), s)
 	case decision.Action == recovery.Blame && e.Tag.answer != nil:
 		c.Say(c.blame(t, decision.Count))
 		c.settle(e, Answer{Lost: true})
@@ -80,9 +85,8 @@ func (c *Client) assess(s *site, t *trouble) recovery.Fault {
 
 func (c *Client) dropWorker(s *site) {
 	c.abortCheckpoint()
-	if s.link != nil {
-		s.link.Close()
-	}
+	s.close()
+	s.dropHeir()
 	c.passOnFlips(s.unanswered)
 	if s.flying > 0 {
 		c.work.stop()
@@ -104,7 +108,7 @@ func (c *Client) noteOutage(s *site, t trouble, frontier uint64) {
 		o.starved, o.starvedAt = t.cause, frontier
 	case recovery.Diverged:
 	default:
-		c.report(control.Report{Kind: control.Fault, Cause: t.cause})
+		c.reportOn(s, control.Report{Kind: control.Fault, Cause: t.cause})
 		if !o.faulted {
 			o.faulted, o.cause, o.start = true, t.cause, time.Now()
 		}
@@ -116,7 +120,7 @@ func (c *Client) retry(s *site, delay time.Duration) {
 	switch {
 	case len(c.domains(s)) == 0:
 		s.phase, s.outage = absent, outage{}
-		s.signal(settings.Kill) // it may be in an endless kernel, and no Start is coming to end it
+		c.signal(s, settings.Kill) // it may be in an endless kernel, and no Start is coming to end it
 	case delay > 0:
 		s.phase, s.outage.delay = pausing, delay
 	default:

@@ -185,8 +185,7 @@ func TestLostServerFailsItsWork(t *testing.T) {
 	q.wait(flying, Lost)
 	q.wait(held, Lost)
 	q.checkLost()
-	other.mix(3)
-	other.check()
+	other.checkLost()
 	p.do(func() {
 		if said := p.errors.String(); strings.Count(said, "durans: the server") != 1 {
 			t.Errorf("the user was told %q", said)

@@ -2,11 +2,11 @@ package client
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"durans/internal/command"
 	"durans/internal/control"
-	"durans/internal/fifo"
 	"durans/internal/journal"
 	"durans/internal/prose"
 	"durans/internal/recovery"
@@ -28,9 +28,8 @@ type replay struct {
 // beginReplay plans the work of a new worker. The first of all has only the journal to run, like any other.
 func (c *Client) beginReplay(s *site) {
 	c.prune()
-	s.phase, s.cursor, s.lanes = replaying, c.journal.First(), map[command.ID]*fifo.Queue[*entry]{}
-	s.replay = replay{start: time.Now(), resent: s.newest}
-	s.clock.restart()
+	s.takeOver(c.journal.First())
+	s.phase, s.replay = replaying, replay{start: time.Now(), resent: s.newest}
 	if s.outage.faulted {
 		c.recoveries++
 		s.replay.number = c.recoveries
@@ -55,6 +54,13 @@ func (c *Client) beginReplay(s *site) {
 	}
 }
 
+// checkpointObjects returns a site's, each after those that it was made from.
+func (c *Client) checkpointObjects(s *site) []*journal.Object[tag] {
+	return slices.DeleteFunc(c.journal.Objects(), func(o *journal.Object[tag]) bool {
+		return o.Tag.site != s || o.Tag.domain.ended || !c.journal.InCheckpoint(o)
+	})
+}
+
 // planRestore lists the commands that create the checkpoint's objects and then fill its memory.
 func (c *Client) planRestore(s *site) {
 	add := func(e entry, owner tag) {
@@ -62,10 +68,8 @@ func (c *Client) planRestore(s *site) {
 		e.Tag = tag{domain: owner.domain, site: s}
 		s.restore = append(s.restore, e)
 	}
-	for _, o := range c.journal.Objects() {
-		if o.Tag.site == s && !o.Tag.domain.ended && c.journal.InCheckpoint(o) {
-			add(entry{Kind: command.Create, Object: o}, o.Tag)
-		}
+	for _, o := range c.checkpointObjects(s) {
+		add(entry{Kind: command.Create, Object: o}, o.Tag)
 	}
 	for i := range len(s.restore) {
 		o := s.restore[i].Object
@@ -93,7 +97,7 @@ func (c *Client) verify(s *site, r result) {
 			c.toldOfDivergence = true
 			report.Text = divergence(report.Kernels) + "; going on from the replayed state, as --on-divergence continue asks"
 		}
-		c.report(report)
+		c.reportOn(s, report)
 	}
 	s.replay.left--
 }
@@ -109,7 +113,7 @@ func (c *Client) finishReplay(s *site) {
 	if o := s.outage; o.faulted {
 		seconds := time.Since(o.start).Seconds()
 		c.replayTime = time.Since(s.replay.start)
-		c.report(control.Report{
+		c.reportOn(s, control.Report{
 			Kind: control.Recovered, Seconds: seconds, Replayed: s.replay.commands, Bytes: s.replay.bytes,
 			Text: fmt.Sprintf("%s; restored %s and replayed %s in %.2f s",
 				loss(o.cause), prose.Bytes(s.replay.bytes), prose.Count(s.replay.commands, "command"), seconds),

@@ -82,6 +82,9 @@ func (c *Client) nextEntry(s *site) *entry {
 		return &s.restore[s.sent]
 	}
 	for s.cursor = max(s.cursor, c.journal.First()); s.phase == running || s.cursor <= s.replay.end; s.cursor++ {
+		if s.heldAfter(s.cursor) {
+			break
+		}
 		e := c.journal.At(s.cursor)
 		if err := c.journal.Damage(); err != nil {
 			s.raise(trouble{cause: err.Error(), final: true})

@@ -34,6 +34,7 @@ type plan struct {
 // server runs real workers as goroutines, each on a fresh fake device.
 type server struct {
 	plan
+	site   int
 	conn   *control.Conn
 	ending chan struct{} // closed when the test is over, for hooks that block
 	served chan struct{}
@@ -42,7 +43,11 @@ type server struct {
 
 	mu        sync.Mutex
 	processes []*process
+	ended     int // how many of them are known to have been
+	current   uint32
 	reports   []control.Report
+	moves     []control.Moved
+	vacated   int
 }
 
 // process is one worker, and its end of the link.
@@ -59,42 +64,80 @@ func must(err error) {
 	}
 }
 
-// newServer also returns the client's end of the connection.
-func newServer(t *testing.T, s settings.Settings, p plan) (*server, *control.Conn) {
+// newServers makes a site for each plan, and returns the client's end of their one connection. The first hears all reports.
+func newServers(t *testing.T, chosen settings.Settings, plans []plan) (sites []*server, client *control.Conn) {
 	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	must(err)
-	srv := &server{plan: p, conn: control.NewConn(fds[0]), ending: make(chan struct{}), served: make(chan struct{})}
-	go srv.serve(s)
-	t.Cleanup(srv.close)
-	return srv, control.NewConn(fds[1])
+	conn, served := control.NewConn(fds[0]), make(chan struct{})
+	for number, p := range plans {
+		sites = append(sites, &server{plan: p, site: number, conn: conn, ending: make(chan struct{}), served: served})
+		t.Cleanup(sites[number].close)
+	}
+	go func() {
+		defer close(served)
+		serve(conn, sites, chosen)
+	}()
+	return sites, control.NewConn(fds[1])
 }
 
-func (s *server) send(m control.Message, fd int) { _ = s.conn.Send(m, fd) } // the client may have left
+func (s *server) send(m control.Message, fd int) {
+	m.Site = s.site
+	_ = s.conn.Send(m, fd) // the client may have left
+}
 
-func (s *server) serve(chosen settings.Settings) {
-	defer close(s.served)
+func serve(conn *control.Conn, sites []*server, chosen settings.Settings) {
 	for {
 		var m control.Message
-		fd, err := s.conn.Receive(&m)
+		fd, err := conn.Receive(&m)
 		if err != nil {
 			return
+		}
+		s := sites[m.Site]
+		if m.Report != nil {
+			s = sites[0]
 		}
 		s.mu.Lock()
 		switch {
 		case m.Hello != nil:
-			s.bell, err = transport.OpenBell(fd)
-			must(err)
-			s.send(control.Message{Welcome: &control.Welcome{Settings: chosen}}, control.NoFD)
+			for _, site := range sites {
+				site.bell, err = transport.OpenBell(fd)
+				must(err)
+			}
+			s.send(control.Message{Welcome: &control.Welcome{Settings: chosen, Sites: len(sites)}}, control.NoFD)
 		case m.Start != nil:
-			s.start(m.Start.Incarnation, chosen)
+			s.start(*m.Start, chosen)
 		case m.Report != nil:
 			s.reports = append(s.reports, *m.Report)
 		case m.Drill != nil:
 			s.drill(m.Drill)
+		case m.Moved != nil:
+			s.moves = append(s.moves, *m.Moved)
+			if m.Moved.Cause == "" {
+				s.succeed(m.Moved.Incarnation)
+			}
+		case m.Vacate != nil:
+			s.vacated++
 		}
 		s.mu.Unlock()
 		control.CloseFD(fd)
 	}
+}
+
+// succeed ends every worker but one.
+func (s *server) succeed(incarnation uint32) {
+	for _, p := range s.processes[s.ended:] {
+		if p.incarnation != incarnation {
+			p.die(unix.SIGKILL)
+		}
+	}
+	s.current, s.ended = incarnation, max(len(s.processes)-1, 0)
+}
+
+// drain tells the client to leave its present worker.
+func (s *server) drain(final bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.send(control.Message{Leave: &control.Leave{Incarnation: s.current, Final: final}}, control.NoFD)
 }
 
 func (s *server) drill(d *control.Drill) {
@@ -107,9 +150,10 @@ func (s *server) drill(d *control.Drill) {
 	}
 }
 
-func (s *server) start(incarnation uint32, chosen settings.Settings) {
-	if n := len(s.processes); n > 0 {
-		s.processes[n-1].die(unix.SIGKILL)
+func (s *server) start(asked control.Start, chosen settings.Settings) {
+	incarnation := asked.Incarnation
+	if !asked.Beside {
+		s.succeed(incarnation)
 	}
 	started := &control.Started{Incarnation: incarnation}
 	if s.startError != nil {

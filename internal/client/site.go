@@ -1,19 +1,12 @@
 package client
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"syscall"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"durans/internal/command"
 	"durans/internal/control"
 	"durans/internal/fifo"
 	"durans/internal/recovery"
-	"durans/internal/transport"
 )
 
 type phase uint8
@@ -24,26 +17,28 @@ const (
 	starting               // the server has been asked for one
 	replaying              // it is being brought to where the program has seen the last one get
 	running
-	gone // the server itself is lost
+	gone // the run's own server is lost
 )
 
-// site is one server, and the worker that the client has there.
+// site is the work that began on one server, and the worker that the client has for it, wherever that is now.
 type site struct {
-	conn        *control.Conn
+	number      int
 	phase       phase
-	incarnation uint32
+	incarnation uint32 // of its worker
+	asked       uint32 // the newest, which may be an heir's
+	devices     []string
+	move        *move // nil unless its server is draining
 	machine     recovery.Machine
 	newest      uint64 // the newest entry ever sent
 	outage      outage
 	clock       clock
-	room        uint64 // the memory of its smallest device, once that has been measured
-	measured    bool
+	room        uint64 // the memory of its smallest device
 	worker
 }
 
 // worker is all that is forgotten when a worker is lost.
 type worker struct {
-	link    transport.Link
+	line
 	trouble *trouble // found while sending or receiving, and yet to be acted on
 	drill   string   // set once a drill has doomed the worker: nothing more is sent to it or taken from it
 	corruptions
@@ -71,8 +66,7 @@ type worker struct {
 	watchAfter uint64 // if not zero, all lanes are to be watched once the cursor has passed it
 	unwatched  bool   // commands have been sent since all lanes were last watched
 
-	silence time.Duration // how long it has had work and said nothing
-	stalled uint64        // the driver call that the user was last warned of
+	stalled uint64 // the driver call that the user was last warned of
 }
 
 // trouble is a reason to replace a worker.
@@ -84,6 +78,8 @@ type trouble struct {
 	// final says that no retry can help: the entry's domain is lost, or with no entry all work is.
 	final   bool
 	timeout bool
+	// purge says that the worker is sound, but holds objects of a domain that was lost at another site.
+	purge bool
 }
 
 func (s *site) raise(t trouble) {
@@ -93,61 +89,25 @@ func (s *site) raise(t trouble) {
 }
 
 func (c *Client) startWorker(s *site) {
-	s.phase = starting
-	s.incarnation++
-	// If the server is gone, listen finds out.
-	_ = s.conn.Send(control.Message{Start: &control.Start{Incarnation: s.incarnation}}, control.NoFD)
+	s.phase, s.move, s.incarnation = starting, nil, c.askForWorker(s, false)
 }
 
-// listen acts on a server's messages until it hangs up.
-func (c *Client) listen(s *site) {
-	for alive := true; alive; {
-		var m control.Message
-		fd, err := s.conn.Receive(&m)
-		c.Enter()
-		switch {
-		case err != nil:
-			alive = false
-			c.loseServer(s)
-		case m.Started != nil && m.Started.Incarnation == s.incarnation && s.phase == starting:
-			c.adopt(s, m.Started, fd)
-		case m.Exited != nil && m.Exited.Incarnation == s.incarnation && s.link != nil:
-			c.bell.Rouse()
-			c.receive(s) // it may have said why
-			s.raise(exitTrouble(m.Exited))
-		case m.Alarm != nil && m.Alarm.Incarnation == s.incarnation && s.link != nil:
-			c.bell.Rouse()
-			s.raise(trouble{class: recovery.Outside, cause: m.Alarm.Cause})
+func (c *Client) askForWorker(s *site, beside bool) (incarnation uint32) {
+	s.asked++
+	start := control.Start{Incarnation: s.asked, Beside: beside, Devices: s.devices}
+	for _, o := range c.journal.Objects() {
+		if o.Tag.site == s && c.store.Live(o.ID) {
+			start.Memory += o.Size
 		}
-		c.Advance()
-		c.Leave()
-		control.CloseFD(fd)
 	}
+	c.tell(s, control.Message{Start: &start})
+	return s.asked
 }
 
-func (c *Client) adopt(s *site, started *control.Started, fd int) {
-	if started.Error != "" {
-		s.raise(trouble{class: recovery.Starved, cause: started.Error})
-		return
-	}
-	link, err := transport.OpenLocal(fd)
-	if err != nil {
-		s.raise(trouble{class: recovery.Starved, cause: err.Error()})
-		return
-	}
-	s.link, s.outage.doubt, c.watched = link, cmp.Or(started.Doubt, s.outage.doubt), c.watched || started.Watched
-	c.beginReplay(s)
-}
-
-func exitTrouble(exited *control.Exited) trouble {
-	signal := syscall.Signal(exited.Signal)
-	switch signal {
-	case 0:
-		return trouble{class: recovery.Suspect, cause: fmt.Sprintf("exited with status %d", exited.Status)}
-	case unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGFPE, unix.SIGABRT, unix.SIGTRAP:
-		return trouble{class: recovery.Suspect, cause: "crashed with " + unix.SignalName(signal)}
-	}
-	return trouble{class: recovery.Outside, cause: "killed by " + unix.SignalName(signal)}
+// takeOver readies a site for a new worker, which is to be sent the journal from an entry on.
+func (s *site) takeOver(first uint64) {
+	s.cursor, s.lanes = first, map[command.ID]*fifo.Queue[*entry]{}
+	s.clock.restart()
 }
 
 // oldest returns the first command sent of those that are not done, or nil.

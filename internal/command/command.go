@@ -4,15 +4,24 @@
 // an opaque payload, so that nothing built on this package knows which API the program uses.
 package command
 
-// Version changes with the encoding of commands, replies or payloads.
-const Version = 1
-
 // PieceSize is the most data that one command moves. Longer transfers are split,
 // which pipelines them and bounds every buffer on their way.
 const PieceSize = 1 << 20
 
 // ID names an object: a context, a lane, an allocation, a program. The client picks it, from 1, and never reuses it.
 type ID uint64
+
+// An object that exists at several sites has one ID at each, which differ only in the bits from siteShift up.
+const siteShift = 48
+
+// MaxSites is how many workers a client can have.
+const MaxSites = 64
+
+// At is the ID of the object's copy at a site.
+func (id ID) At(site int) ID { return id&(1<<siteShift-1) | ID(site)<<siteShift }
+
+// Any is the same for all of an object's copies. A worker has only one of them, so a payload may name any.
+func (id ID) Any() ID { return id.At(0) }
 
 // Kind is what a command does.
 type Kind uint8

@@ -55,7 +55,8 @@ type Verdict struct {
 	Gating bool `json:"gating,omitempty"`
 }
 
-// Alarm tells a client that a detector has condemned its worker. It never comes before that worker's Started.
+// Alarm tells a client that a detector has condemned its worker, or that the worker's server is lost.
+// It never comes before that worker's Started.
 type Alarm struct {
 	Incarnation uint32 `json:"incarnation"`
 	Cause       string `json:"cause"`

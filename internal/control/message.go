@@ -5,11 +5,12 @@ package control
 import (
 	"time"
 
+	"durans/internal/key"
 	"durans/internal/settings"
 )
 
-// Version changes whenever two builds could misunderstand each other.
-const Version = 2
+// Version changes whenever two builds could misunderstand each other: in these messages, a link, a command or a payload.
+const Version = 3
 
 // The environment through which a program finds its server.
 const (
@@ -22,26 +23,47 @@ const (
 // WorkerFD is the descriptor on which a worker finds its connection to the server.
 const WorkerFD = 3
 
-// Message is one message in any direction. Exactly one field is set.
+// Message is one message in any direction. Exactly one field but Site is set.
 type Message struct {
+	// Site says which of a client's workers it is about.
+	Site int `json:"site,omitempty"`
+
 	// From a client to the server.
 	Hello    *Hello    `json:"hello,omitempty"`
 	Start    *Start    `json:"start,omitempty"`
 	Drill    *Drill    `json:"drill,omitempty"`
 	Report   *Report   `json:"report,omitempty"`
 	Progress *Progress `json:"progress,omitempty"`
+	Relink   *Relink   `json:"relink,omitempty"`
+	Moved    *Moved    `json:"moved,omitempty"`
+	Vacate   *Vacate   `json:"vacate,omitempty"`
 
 	// From the server to a client.
 	Welcome *Welcome `json:"welcome,omitempty"`
 	Started *Started `json:"started,omitempty"`
 	Exited  *Exited  `json:"exited,omitempty"`
 	Alarm   *Alarm   `json:"alarm,omitempty"`
+	Linked  *Linked  `json:"linked,omitempty"`
+	Leave   *Leave   `json:"leave,omitempty"`
 
-	// Between the server and a worker.
-	Ready   *Ready   `json:"ready,omitempty"`
-	Attach  *Attach  `json:"attach,omitempty"`
-	Inquiry *Inquiry `json:"inquiry,omitempty"`
-	Verdict *Verdict `json:"verdict,omitempty"`
+	// From a run's server to the machine that has the worker, beside what it passes on from the client.
+	Standing *ClientStatus `json:"standing,omitempty"`
+	Stuck    *Stuck        `json:"stuck,omitempty"`
+	Bye      *Bye          `json:"bye,omitempty"`
+
+	// The other way.
+	Spare       *Spare       `json:"spare,omitempty"`
+	Shifted     *Shifted     `json:"shifted,omitempty"`
+	Farewell    *Farewell    `json:"farewell,omitempty"`
+	Lost        *Lost        `json:"lost,omitempty"`
+	Reconnected *Reconnected `json:"reconnected,omitempty"`
+
+	// Between a worker and the server that started it.
+	Ready      *Ready      `json:"ready,omitempty"`
+	Attach     *Attach     `json:"attach,omitempty"`
+	Connection *Connection `json:"connection,omitempty"`
+	Inquiry    *Inquiry    `json:"inquiry,omitempty"`
+	Verdict    *Verdict    `json:"verdict,omitempty"`
 
 	// Between `durans status` and the server.
 	Query  *Query  `json:"query,omitempty"`
@@ -57,19 +79,40 @@ type Hello struct {
 type Welcome struct {
 	Refusal  string            `json:"refusal,omitempty"`
 	Settings settings.Settings `json:"settings"`
+	// Sites is how many workers the client may have, one for each server whose devices it is shown.
+	Sites int `json:"sites"`
+	// Places has one for each device of the run's inventory, in order.
+	Places []Place `json:"places,omitempty"`
+	// Roams says that a worker may be on another machine, now or later.
+	Roams bool `json:"roams,omitempty"`
 }
 
-// Start asks for a worker. The server kills the client's last one, and does not wait for it to exit.
+// Place is a site, and the ID that a device has there.
+type Place struct {
+	Site   int    `json:"site"`
+	Device string `json:"device"`
+}
+
+// Start asks for a worker. The server kills the site's last one, and does not wait for it to exit.
 type Start struct {
-	// Incarnation numbers the client's workers from 1. Messages about any but the newest are stale.
+	// Incarnation numbers the site's workers from 1. Messages about one that the client has given up are stale.
 	Incarnation uint32 `json:"incarnation"`
+	// Beside asks for an heir: a worker on another server, while the present one goes on until Moved.
+	Beside bool `json:"beside,omitempty"`
+	// Devices and Memory are what the worker will need: the IDs of those in use, and the bytes allocated.
+	Devices []string `json:"devices,omitempty"`
+	Memory  uint64   `json:"memory,omitempty"`
+	// Doubt is one that another server raised, and that no replay has settled. See Started.
+	Doubt string `json:"doubt,omitempty"`
 }
 
-// Started answers Start, once. Without an Error it carries the descriptor of the worker's rings.
+// Started answers Start, once. Without an Error or a Link it carries the descriptor of the worker's rings.
 type Started struct {
 	Incarnation uint32 `json:"incarnation"`
 	PID         int    `json:"pid,omitempty"`
 	Error       string `json:"error,omitempty"`
+	// Link is set for a worker across the network. Linked follows.
+	Link *Link `json:"link,omitempty"`
 	// Doubt is an alarm that results may have been released ahead of. A replay that differs then proves one wrong.
 	Doubt string `json:"doubt,omitempty"`
 	// Watched says that hardware detectors are live, so a later worker may come with a Doubt.
@@ -90,46 +133,6 @@ type Drill struct {
 	Kind        settings.FaultKind `json:"kind"`
 }
 
-// ReportKind says what a Report is about. All but Notice and Failed are also names in the events file.
-type ReportKind string
-
-// What a client reports, with the fields that each kind sets.
-const (
-	Fault      ReportKind = "fault"      // Cause
-	Recovered  ReportKind = "recovered"  // Seconds, Replayed, Bytes restored, Text
-	Checkpoint ReportKind = "checkpoint" // Bytes read, Stored, Seconds, Overlapped
-	Diverged   ReportKind = "diverged"   // Kernels, and Text unless a Failed or a retry follows
-	Failed     ReportKind = "failed"     // Text: work was lost, and the program gets errors
-	Notice     ReportKind = "notice"     // Text
-)
-
-// Report is something that happened to a client.
-type Report struct {
-	Kind ReportKind `json:"kind"`
-	// Text, if any, is a line for the user, without the "durans: " prefix.
-	Text     string  `json:"text,omitempty"`
-	Cause    string  `json:"cause,omitempty"`
-	Seconds  float64 `json:"seconds,omitempty"`
-	Replayed uint64  `json:"replayed,omitempty"`
-	Bytes    uint64  `json:"bytes,omitempty"`
-	// InPlace marks a Recovered that took no new worker, and so proves nothing about earlier results.
-	InPlace    bool     `json:"in_place,omitempty"`
-	Overlapped bool     `json:"overlapped,omitempty"`
-	Stored     uint64   `json:"stored,omitempty"`
-	Kernels    []string `json:"kernels,omitempty"`
-}
-
-// Progress is a client's state for `durans status`. It is sent a few times a second while that changes.
-type Progress struct {
-	Launches uint64 `json:"launches"`
-	// The work at risk is what a fault would replay now: how many commands, the
-	// memory that they hold in the journal, and how long the device spent on them.
-	CommandsAtRisk uint64  `json:"commands_at_risk"`
-	JournalBytes   uint64  `json:"journal_bytes"`
-	SecondsAtRisk  float64 `json:"seconds_at_risk"`
-	Recovering     bool    `json:"recovering"`
-}
-
 // Ready is a worker's first message. Without an Error it carries the descriptor of the worker's rings.
 type Ready struct {
 	Version int `json:"version"`
@@ -140,10 +143,14 @@ type Ready struct {
 	Devices   []Device `json:"devices,omitempty"`
 }
 
-// Attach gives a ready worker its client. It carries the descriptor of the client's bell.
+// Attach gives a ready worker its client. It carries the descriptor of the
+// client's bell or, with a Key, that of a socket on which each Connection comes.
 type Attach struct {
 	Incarnation uint32        `json:"incarnation"`
 	Tick        time.Duration `json:"tick"`
+	Key         *key.Key      `json:"key,omitempty"`
+	// Memory, unless zero, is the most that the client may have allocated.
+	Memory uint64 `json:"memory,omitempty"`
 	// Supervised says that the worker must send an Inquiry on each Occasion. Otherwise nobody would answer.
 	Supervised bool `json:"supervised,omitempty"`
 	// Detect is the detectors that the client uses, and Corrupts says that it has drills that corrupt memory.

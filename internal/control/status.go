@@ -1,6 +1,9 @@
 package control
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Query opens a connection that only asks for a Status. It does not make its sender a client.
 type Query struct{}
@@ -31,7 +34,9 @@ type ClientStatus struct {
 	Program string `json:"program"`
 	State   State  `json:"state"`
 	// WorkerPID is zero while the client has no worker.
-	WorkerPID      int       `json:"worker_pid"`
+	WorkerPID int `json:"worker_pid"`
+	// Servers is where its workers are, if any is on another machine. WorkerPID is then that of the first.
+	Servers        []string  `json:"servers,omitempty"`
 	LastCheckpoint time.Time `json:"last_checkpoint,omitzero"`
 	CommandsAtRisk uint64    `json:"commands_at_risk"`
 	SecondsAtRisk  float64   `json:"seconds_at_risk"`
@@ -56,4 +61,41 @@ type Totals struct {
 	Spilled           uint64  `json:"spilled_bytes"`
 	Divergences       uint64  `json:"divergences"`
 	Failed            bool    `json:"failed"`
+}
+
+// ServerStatus describes a `durans serve`. Like those of Status, its fields are only ever added to.
+type ServerStatus struct {
+	Address  string    `json:"address"`
+	PID      int       `json:"pid"`
+	Protocol int       `json:"protocol"`
+	Started  time.Time `json:"started"`
+	Draining bool      `json:"draining"`
+	// ClientMemory is zero if there is no limit.
+	MaxClients   int            `json:"max_clients"`
+	ClientMemory uint64         `json:"client_memory_bytes"`
+	Devices      []Device       `json:"devices"`
+	Clients      []RemoteClient `json:"clients"`
+	// Inventory is as in Ready.
+	Inventory []byte `json:"-"`
+}
+
+// RemoteClient is a client as a `durans serve` sees it. All but the worker and the connection is the client's own word.
+type RemoteClient struct {
+	ClientStatus
+	// From is the address that it last connected from, and Connected is false while it is expected back.
+	From      string `json:"from"`
+	Connected bool   `json:"connected"`
+	// Stuck is why it cannot leave a draining server.
+	Stuck string `json:"stuck,omitempty"`
+}
+
+// Refusal says why the server takes no new client now, or nothing if it does.
+func (s *ServerStatus) Refusal() string {
+	switch {
+	case s.Draining:
+		return "it is draining"
+	case len(s.Clients) >= s.MaxClients:
+		return fmt.Sprintf("it is full, at --max-clients %d", s.MaxClients)
+	}
+	return ""
 }

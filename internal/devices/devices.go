@@ -12,12 +12,12 @@ import (
 
 	"durans/internal/control"
 	"durans/internal/health"
+	"durans/internal/host"
 	"durans/internal/launch"
 	"durans/internal/layout"
 	"durans/internal/opencl/abi"
 	"durans/internal/opencl/inventory"
 	"durans/internal/prose"
-	"durans/internal/server"
 )
 
 // Device describes one device. Its fields are those of `durans devices --json`.
@@ -55,7 +55,7 @@ func survey(files layout.Layout) ([]Device, []control.Device, error) {
 	if err := layout.Require(files.Worker); err != nil {
 		return nil, nil, err
 	}
-	encoded, hardware, err := server.Survey(server.Config{Worker: files.Worker, Env: launch.UserEnvironment(os.Environ())})
+	encoded, hardware, err := host.Survey(host.Config{Worker: files.Worker, Env: launch.UserEnvironment(os.Environ())})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -66,6 +66,35 @@ func Flags() []Flag {
 			return nil
 		},
 	}, {
+		Name: "server", Placeholder: "HOST:PORT", Repeatable: true,
+		Usage:       "show this server's devices, or with local this machine's; repeatable",
+		Suggestions: []string{"local"},
+		apply:       func(o *Options, text string) error { return addServers(&o.Servers, text) },
+	}, {
+		Name: "standby", Placeholder: "HOST:PORT", Repeatable: true,
+		Usage:       "where to go when a server is lost or drains, or local; repeatable",
+		Suggestions: []string{"local"},
+		apply:       func(o *Options, text string) error { return addServers(&o.Standbys, text) },
+	}, {
+		Name: "key", Placeholder: "FILE",
+		Usage: "the key of those servers",
+		apply: applyKey,
+	}, {
+		Name: "slurm", Placeholder: "OPTIONS",
+		Usage:       "get devices from Slurm, with these options of srun",
+		Suggestions: []string{"--gres=gpu:1"},
+		apply: func(o *Options, text string) error {
+			if o.Slurm = text; strings.TrimSpace(text) == "" {
+				return errors.New("say what to ask Slurm for, such as --gres=gpu:1")
+			}
+			return nil
+		},
+	}, {
+		Name: "failover", Placeholder: "RULE", Default: "same-model",
+		Usage:       "which devices work may move to: same-model (and driver), or any-model",
+		Suggestions: []string{"same-model", "any-model"},
+		apply:       applyFailover,
+	}, {
 		Name: "on-divergence", Placeholder: "ACTION", Default: "fail",
 		Usage:       "when a replay differs from results already seen: fail or continue",
 		Suggestions: []string{"fail", "continue"},
@@ -126,7 +155,7 @@ func Flags() []Flag {
 		Usage: "where they spill past that (default: a temporary folder on a disk)",
 		apply: applyScratch,
 	}}
-	for name := range strings.FieldsSeq("server standby key slurm transfer protect budget") {
+	for name := range strings.FieldsSeq("transfer protect budget") {
 		flags = append(flags, Flag{Name: name})
 	}
 	return flags
@@ -155,5 +184,5 @@ func ParseOptions(given func(flag string) []string, getenv func(string) string) 
 			}
 		}
 	}
-	return options, nil
+	return options, options.checkFleet()
 }

@@ -12,7 +12,9 @@ import (
 
 	"durans/internal/guest"
 	"durans/internal/health"
+	"durans/internal/key"
 	"durans/internal/layout"
+	"durans/internal/opencl/inventory"
 	"durans/internal/server"
 	"durans/internal/settings"
 )
@@ -26,6 +28,10 @@ type Options struct {
 	Settings settings.Settings
 	Events   string   // the events file's path, or ""
 	Warnings []string // about the flags
+
+	Servers, Standbys []string
+	Key               *key.Key // nil if none was given
+	Slurm             string
 }
 
 // Run runs the program, and returns how this process should end. With an error, the program never started.
@@ -43,6 +49,8 @@ func Run(files layout.Layout, options Options) (guest.Ending, error) {
 	return ending, nil
 }
 
+func say(text string) { fmt.Fprintln(os.Stderr, "durans:", text) }
+
 func run(files layout.Layout, options Options) (ending guest.Ending, err error) {
 	path, err := guest.Find(options.Command[0])
 	if err != nil {
@@ -52,7 +60,7 @@ func run(files layout.Layout, options Options) (ending guest.Ending, err error) 
 		return ending, err
 	}
 	for _, warning := range options.Warnings {
-		fmt.Fprintln(os.Stderr, "durans:", warning)
+		say(warning)
 	}
 	held, err := guest.HoldDescriptors()
 	if err != nil {
@@ -65,6 +73,8 @@ func run(files layout.Layout, options Options) (ending guest.Ending, err error) 
 		Command:    options.Command,
 		Messages:   os.Stderr,
 		Quarantine: health.DefaultPath(),
+		Merge:      inventory.Merge,
+		Roams:      options.roams(),
 	}
 	if options.Events != "" {
 		events, err := openEvents(options.Events)
@@ -77,13 +87,22 @@ func run(files layout.Layout, options Options) (ending guest.Ending, err error) 
 
 	var srv *server.Server
 	var startErr error
-	started := make(chan struct{})
+	allocated, started, stop := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(started)
-		srv, startErr = server.Start(config)
+		config.Fleet, startErr = newFleet(options, files, say, stop)
+		if close(allocated); startErr == nil {
+			srv, startErr = server.Start(config)
+		}
 	}()
 	host := guest.NewHost()
 	defer host.Close()
+	defer func() {
+		close(stop)
+		if <-allocated; config.Fleet != nil {
+			config.Fleet.Close()
+		}
+	}()
 	if s := host.Await(started); s != 0 {
 		return guest.Ending{Signal: s}, nil // the worker dies with this process
 	}
@@ -107,7 +126,7 @@ func run(files layout.Layout, options Options) (ending guest.Ending, err error) 
 	}
 	srv.Close()
 	if !srv.Served() {
-		fmt.Fprintln(os.Stderr, "durans: no process created an OpenCL context, so nothing was protected")
+		say("no process created an OpenCL context, so nothing was protected")
 	}
 	srv.Summarize()
 	if srv.Unsound() && ending.Signal == 0 { // a signal already says that the run is no good, and a shell acts on it

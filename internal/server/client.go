@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"durans/internal/control"
+	"durans/internal/route"
 	"durans/internal/settings"
 	"durans/internal/transport"
 )
@@ -22,14 +24,12 @@ type client struct {
 	conn    *control.Conn
 	pid     int
 	program string
-	bell    int // outlives every lease
-	leases  sync.WaitGroup
+	bell    int            // outlives every route
+	routes  []*route.Route // by site
 	drilled []settings.FaultKind
-	ward    *ward
-	unsound bool // see discharge
+	unsound bool // see closeRoutes
 
 	mu             sync.Mutex // for the sake of status queries
-	lease          *lease     // the newest, or nil
 	totals         control.Totals
 	progress       control.Progress
 	lastCheckpoint time.Time
@@ -43,22 +43,45 @@ func (c *client) serve(socket int) {
 		awaitEnd(c.pid, socket)
 		c.conn.Shutdown()
 	}()
-	_ = c.conn.Send(control.Message{Welcome: &control.Welcome{Settings: c.server.config.Settings}}, control.NoFD) // the reader sees any hang-up
+	s := c.server
+	welcome := control.Welcome{Settings: s.config.Settings, Sites: len(c.routes), Places: s.places, Roams: s.config.Roams}
+	_ = c.conn.Send(control.Message{Welcome: &welcome}, control.NoFD) // the reader sees any hang-up
 	if err := c.read(); !errors.Is(err, io.EOF) {
 		c.server.log.say(fmt.Sprintf("dropped process %d, whose message made no sense (%v); it may have written to a descriptor that it does not own", c.pid, err))
 	}
 	c.conn.Shutdown()
-	if c.lease != nil {
-		c.lease.end()
-	}
-	c.leases.Wait()
+	c.closeRoutes()
 	<-watching
-	c.unsound = !c.discharge()
-	if c.lease != nil && len(c.server.ClientPIDs()) > 1 {
-		c.warmSpare() // it may have taken the others' spare, and ended before that was replaced
-	}
 	c.readTally()
 	c.server.log.event(c.pid, "summary", c.totals)
+}
+
+func (c *client) makeRoutes() {
+	for site := range c.server.devices {
+		c.routes = append(c.routes, route.New(route.Config{
+			Site: site, Fleet: c.server.config.Fleet, Open: c.opener(site, rand.Text()), Log: clientLog{c.server.log, c.pid},
+			Client: func(m control.Message, fd int) {
+				m.Site = site
+				_ = c.conn.Send(m, fd) // the reader sees any hang-up
+			},
+		}))
+	}
+}
+
+// closeRoutes hears the last check of each site's devices, and notes whether all that the client was given stands.
+func (c *client) closeRoutes() {
+	farewells := make(chan control.Farewell)
+	for _, r := range c.routes {
+		go func() { farewells <- r.Close() }()
+	}
+	for range c.routes {
+		f := <-farewells
+		if f.Doubt != "" && !f.Refuted {
+			c.server.log.say(fmt.Sprintf("process %d ended before its last results could be checked against an alarm (%s); "+
+				"they may be wrong, so run it again", c.pid, f.Doubt))
+		}
+		c.unsound = c.unsound || f.Doubt != "" || f.Refuted
+	}
 }
 
 // readTally takes in the figures that the client keeps in its bell, which are exact even if it was killed.
@@ -78,66 +101,47 @@ func (c *client) readTally() {
 
 func (c *client) read() error {
 	for {
-		var message control.Message
-		fd, err := c.conn.Receive(&message)
+		var m control.Message
+		fd, err := c.conn.Receive(&m)
 		if err != nil {
 			return err
 		}
 		control.CloseFD(fd)
 		switch {
-		case message.Start != nil:
-			c.start(message.Start.Incarnation)
-		case message.Drill != nil:
-			c.drill(*message.Drill)
-		case message.Report != nil:
-			c.report(*message.Report)
-		case message.Progress != nil:
-			c.mu.Lock()
-			c.progress, c.totals.Launches = *message.Progress, message.Progress.Launches
-			c.mu.Unlock()
-			c.readTally()
+		case m.Site < 0 || m.Site >= len(c.routes):
+			return errors.New("about a site that the run does not have")
+		case m.Drill != nil:
+			if kind := m.Drill.Kind; !slices.Contains(c.drilled, kind) {
+				c.drilled = append(c.drilled, kind)
+			}
+			c.routes[m.Site].Send(m)
+		case m.Start != nil || m.Relink != nil || m.Moved != nil || m.Vacate != nil:
+			c.routes[m.Site].Send(m)
+		case m.Report != nil:
+			if kind := m.Report.Kind; kind == control.Fault || kind == control.Recovered || kind == control.Diverged {
+				c.routes[m.Site].Send(m)
+			}
+			c.report(*m.Report)
+		case m.Progress != nil:
+			c.takeProgress(*m.Progress)
 		default:
 			return errors.New("not one that a client sends")
 		}
 	}
 }
 
-func (c *client) start(incarnation uint32) {
-	// Where faults are promised or have happened, the next may come at any moment.
-	spareAtOnce := c.lease != nil || len(c.server.config.Settings.Faults) > 0
-	if c.lease != nil {
-		c.lease.end()
-	}
-	l := newLease(c, incarnation)
+func (c *client) takeProgress(p control.Progress) {
 	c.mu.Lock()
-	c.lease = l
+	c.progress, c.totals.Launches = p, p.Launches
 	c.mu.Unlock()
-	c.leases.Add(1)
-	go func() {
-		defer c.leases.Done()
-		l.run(spareAtOnce)
-	}()
-}
-
-func (c *client) warmSpare() {
-	if pid, started := c.server.pool.replenish(); started {
-		c.server.log.event(c.pid, "worker_started", workerStarted{PID: pid, Spare: true})
-	}
-}
-
-func (c *client) drill(drill control.Drill) {
-	if c.lease == nil || c.lease.incarnation != drill.Incarnation {
-		return
-	}
-	if c.lease.drill(drill.Kind) && !slices.Contains(c.drilled, drill.Kind) {
-		c.drilled = append(c.drilled, drill.Kind)
+	c.readTally()
+	standing := c.status()
+	for _, r := range c.routes {
+		r.Send(control.Message{Standing: &standing})
 	}
 }
 
 func (c *client) report(r control.Report) {
-	if !r.InPlace {
-		c.ward.hear(r.Kind)
-	}
 	c.mu.Lock()
 	count(&c.totals, r)
 	if r.Kind == control.Checkpoint {

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"durans/internal/control"
+	"durans/internal/key"
+	"durans/internal/route"
 	"durans/internal/settings"
 	"durans/internal/standin"
 )
@@ -70,6 +72,8 @@ func newRig(t *testing.T) *rig {
 	r.config = Config{
 		Worker:   standin.Link(t, t.TempDir(), standin.WorkerName),
 		Env:      []string{"PATH=" + os.Getenv("PATH")},
+		Fleet:    route.NewFixed(key.Key{}, nil, nil),
+		Merge:    func(sites [][]byte) ([]byte, []control.Place, error) { return sites[0], nil, nil },
 		Settings: settings.Default(),
 		Messages: &r.messages,
 		Events:   &r.events,

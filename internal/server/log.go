@@ -46,10 +46,14 @@ func (l *log) event(clientPID int, name string, details any) {
 	}
 }
 
-type workerStarted struct {
-	PID   int  `json:"pid"`
-	Spare bool `json:"spare"`
+// clientLog is the route.Log of one client.
+type clientLog struct {
+	log *log
+	pid int
 }
+
+func (l clientLog) Say(text string)                { l.log.say(text) }
+func (l clientLog) Event(name string, details any) { l.log.event(l.pid, name, details) }
 
 // eventDetails returns nil for a report that is not an event.
 func eventDetails(r control.Report) any {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"durans/internal/control"
+	"durans/internal/host"
 	"durans/internal/settings"
 	"durans/internal/standin"
 )
@@ -83,7 +84,7 @@ func TestUnusableReplacementThenRetry(t *testing.T) {
 }
 
 func TestMissingWorker(t *testing.T) {
-	_, _, err := Survey(Config{Worker: "/nonexistent/worker"})
+	_, _, err := host.Survey(host.Config{Worker: "/nonexistent/worker"})
 	wantText(t, fmt.Sprint(err), "cannot start the worker /nonexistent/worker")
 }
 
@@ -119,28 +120,6 @@ func TestWarmingSpareIsTaken(t *testing.T) {
 	r.mode(standin.Healthy)
 	if got := p.working(); got != spare {
 		t.Errorf("got worker %d, not the spare %d", got, spare)
-	}
-}
-
-func TestDamagedSpare(t *testing.T) {
-	for _, mode := range []standin.Mode{standin.Healthy, standin.Slow} {
-		for signal, state := range map[unix.Signal]string{unix.SIGKILL: "", unix.SIGSTOP: "T"} {
-			t.Run(fmt.Sprint(mode, signal), func(t *testing.T) {
-				r := newRig(t).withDrills().start().mode(mode)
-				p := r.connect()
-				p.worker()
-				spare := r.spare(1)
-				if mode == standin.Healthy {
-					r.pool.mu.Lock()
-					<-r.pool.spare.greeted
-					r.pool.mu.Unlock()
-				}
-				standin.Must(t, unix.Kill(spare, signal))
-				awaitState(t, spare, state)
-				r.mode(standin.Healthy)
-				p.worker()
-			})
-		}
 	}
 }
 

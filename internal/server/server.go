@@ -1,20 +1,20 @@
-// Package server gives each client a worker, replaces it on request, and records what happens.
-// It knows nothing of the API that clients and workers speak to each other.
+// Package server is the private server of one `durans run`: it meets the run's clients, gives
+// each a route to its workers, and records what happens. It knows nothing of the API that they speak.
 //
-// Lock order: Server.mu, client.mu, lease.mu, pool.mu, worker.mu. None is held while
-// writing to a socket, the events file or standard error, any of which may block.
-// ward.mu is held across health queries, which may, and comes before pool.mu and after no other.
+// Lock order: Server.mu, then client.mu. Neither is held while writing to a socket,
+// the events file or standard error, any of which may block.
 package server
 
 import (
+	"context"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
 	"durans/internal/control"
-	"durans/internal/health"
+	"durans/internal/host"
+	"durans/internal/route"
 	"durans/internal/settings"
 )
 
@@ -27,6 +27,12 @@ type Config struct {
 	ReadyTimeout time.Duration
 	// Quarantine is the path of the list of quarantined devices, or empty for none.
 	Quarantine string
+
+	Fleet route.Fleet
+	// Roams says that the fleet has, or may come to have, a server on another machine.
+	Roams bool
+	// Merge makes one inventory of those of the sites.
+	Merge func(sites [][]byte) ([]byte, []control.Place, error)
 
 	Settings settings.Settings
 	// Command is what `durans status` shows as being run.
@@ -41,11 +47,16 @@ type Server struct {
 	config   Config
 	started  time.Time
 	log      *log
-	pool     *pool
-	health   *health.Monitor
-	watching bool // some device may have a detector
 	listener *listener
 	handlers sync.WaitGroup
+	stop     context.CancelFunc // the vetting of standbys
+
+	devices   [][]control.Device // by site
+	inventory []byte
+	places    []control.Place
+
+	hosting sync.Mutex
+	host    *host.Host // nil until this machine's devices are wanted
 
 	mu      sync.Mutex
 	conns   map[*control.Conn]struct{} // every open connection, a client's or not
@@ -54,7 +65,7 @@ type Server struct {
 	outcome outcome       // of the clients that have ended
 }
 
-// Start returns a listening server once its first worker is ready.
+// Start returns a listening server once it knows the devices of every site.
 func Start(config Config) (*Server, error) {
 	s := &Server{
 		config:  config,
@@ -65,34 +76,41 @@ func Start(config Config) (*Server, error) {
 		idle:    make(chan struct{}),
 	}
 	close(s.idle)
-	var err error
-	if s.pool, err = newPool(config); err != nil {
+	err := s.survey()
+	if err == nil {
+		if s.listener, err = listen(s.accepted); err != nil {
+			err = fmt.Errorf("cannot listen on a Unix socket: %w", err)
+		}
+	}
+	if err != nil {
+		s.closeHost()
 		return nil, err
 	}
-	s.health = health.New(health.Config{Deadline: health.DeadlineFor(config.Settings), Quarantine: config.Quarantine, Say: s.log.say})
-	s.watching = slices.ContainsFunc(s.pool.devices, health.Covers)
-	if s.listener, err = listen(s.accepted); err != nil {
-		s.pool.close()
-		return nil, fmt.Errorf("cannot listen on a Unix socket: %w", err)
+	var ctx context.Context
+	ctx, s.stop = context.WithCancel(context.Background())
+	for _, address := range s.standbys() {
+		if address != route.Local {
+			s.handlers.Add(1)
+			go func() {
+				defer s.handlers.Done()
+				s.vetStandby(ctx, address)
+			}()
+		}
 	}
 	return s, nil
 }
 
-// Survey starts a worker just to return its inventory and its devices.
-func Survey(config Config) ([]byte, []control.Device, error) {
-	p, err := newPool(config)
-	if err != nil {
-		return nil, nil, err
+func (s *Server) closeHost() {
+	if s.host != nil {
+		s.host.Close()
 	}
-	p.close()
-	return p.inventory, p.devices, nil
 }
 
 // Socket returns the name that clients dial.
 func (s *Server) Socket() string { return s.listener.name }
 
-// Inventory returns the first worker's description of the devices.
-func (s *Server) Inventory() []byte { return s.pool.inventory }
+// Inventory describes the devices of all sites.
+func (s *Server) Inventory() []byte { return s.inventory }
 
 // Idle returns a channel that is closed once no client is connected.
 func (s *Server) Idle() <-chan struct{} {
@@ -114,6 +132,7 @@ func (s *Server) ClientPIDs() []int {
 
 // Close ends every client and worker. It must be called once.
 func (s *Server) Close() {
+	s.stop()
 	s.listener.close()
 	s.mu.Lock()
 	for conn := range s.conns {
@@ -121,8 +140,7 @@ func (s *Server) Close() {
 	}
 	s.mu.Unlock()
 	s.handlers.Wait()
-	s.health.Close()
-	s.pool.close()
+	s.closeHost()
 }
 
 // Served reports whether any client has come and gone.
@@ -185,7 +203,8 @@ func (s *Server) handle(conn *control.Conn, socket int) {
 			_ = conn.Send(control.Message{Welcome: &control.Welcome{Refusal: refusal}}, control.NoFD)
 			return
 		}
-		c := &client{server: s, conn: conn, pid: pid, bell: bell, program: processName(pid), ward: newWard(s.config.Settings)}
+		c := &client{server: s, conn: conn, pid: pid, bell: bell, program: processName(pid)}
+		c.makeRoutes()
 		s.join(c)
 		c.serve(socket)
 		s.leave(c)

@@ -44,8 +44,13 @@ func (c *client) status() control.ClientStatus {
 	case c.progress.Recovering || c.totals.Survived < c.totals.Faults:
 		status.State = control.Recovering
 	}
-	if c.lease != nil {
-		status.WorkerPID = c.lease.workerPID()
+	for _, r := range c.routes {
+		if w := r.Worker(); w.PID != 0 {
+			status.WorkerPID = cmp.Or(status.WorkerPID, w.PID)
+			if c.server.config.Roams {
+				status.Servers = append(status.Servers, w.Server)
+			}
+		}
 	}
 	return status
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"maps"
 	"os"
+	"reflect"
 	"testing"
 
 	"durans/internal/control"
@@ -31,7 +32,7 @@ func TestStatusFollowsAClient(t *testing.T) {
 		CommandsAtRisk: 4, SecondsAtRisk: 1.5, JournalBytes: 100,
 		Totals: control.Totals{Launches: 9, Faults: 1, Recoveries: 1, Checkpoints: 1, Failed: true},
 	}
-	if got != want || got.LastCheckpoint.IsZero() {
+	if !reflect.DeepEqual(got, want) || got.LastCheckpoint.IsZero() {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	r.close()

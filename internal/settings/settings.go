@@ -15,6 +15,9 @@ type Settings struct {
 	KernelTimeout   time.Duration `json:"kernel_timeout"`
 	RecoveryTimeout time.Duration `json:"recovery_timeout"`
 
+	// AnyModel lets work go to a device of another model, or with another driver, when there is none like its own.
+	AnyModel bool `json:"any_model,omitempty"`
+
 	// MTBF is the expected time between faults, and MaxReplay the most work that auto lets one cost.
 	MTBF      time.Duration `json:"mtbf"`
 	MaxReplay time.Duration `json:"max_replay"`
@@ -46,3 +49,7 @@ func (s Settings) Tick() time.Duration {
 	}
 	return max(tick, time.Millisecond)
 }
+
+// ServerTimeout is how long a server may be out of reach before it is lost. It ends before
+// HeartbeatTimeout does, so that a worker's silence is put down to its server when that is the cause.
+func (s Settings) ServerTimeout() time.Duration { return s.HeartbeatTimeout / 5 * 4 }

@@ -4,6 +4,7 @@ package status
 import (
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -36,15 +37,23 @@ func printRun(table io.Writer, run control.Status, now time.Time) {
 		fmt.Fprintln(table, "  No process has an OpenCL context now.")
 		return
 	}
-	fmt.Fprintln(table, "  PID\tPROGRAM\tSTATE\tWORKER\tLAUNCHES\tFAULTS\tLAST CHECKPOINT\tWORK AT RISK")
+	fmt.Fprintln(table, "  "+clientHeading)
 	for _, c := range run.Clients {
-		worker := "none"
-		if c.WorkerPID != 0 {
-			worker = fmt.Sprint(c.WorkerPID)
-		}
-		fmt.Fprintf(table, "  %d\t%s\t%s\t%s\t%d\t%d\t%s\t%s, %.1f s\n", c.PID, prose.Printable(c.Program), c.State, worker,
-			c.Launches, c.Faults, ago(c.LastCheckpoint, now), prose.Count(c.CommandsAtRisk, "command"), c.SecondsAtRisk)
+		fmt.Fprintln(table, "  "+clientRow(c, now))
 	}
+}
+
+const clientHeading = "PID\tPROGRAM\tSTATE\tWORKER\tLAUNCHES\tFAULTS\tLAST CHECKPOINT\tWORK AT RISK"
+
+func clientRow(c control.ClientStatus, now time.Time) string {
+	worker := "none"
+	if len(c.Servers) > 0 {
+		worker = "on " + strings.Join(c.Servers, ", ")
+	} else if c.WorkerPID != 0 {
+		worker = fmt.Sprint(c.WorkerPID)
+	}
+	return fmt.Sprintf("%d\t%s\t%s\t%s\t%d\t%d\t%s\t%s, %.1f s", c.PID, prose.Printable(c.Program), prose.Printable(string(c.State)), worker,
+		c.Launches, c.Faults, ago(c.LastCheckpoint, now), prose.Count(c.CommandsAtRisk, "command"), c.SecondsAtRisk)
 }
 
 func ago(then, now time.Time) string {

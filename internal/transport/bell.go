@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -10,6 +11,9 @@ import (
 // Spin is how long a waiter polls before it sleeps. It covers the round trip of a
 // small command, for which falling asleep and being woken would cost more than the command.
 const Spin = 50 * time.Microsecond
+
+// remoteSpin takes the place of any spin while a peer is on a network, where the way there and back is longer.
+const remoteSpin = 4 * Spin
 
 const bellBytes = 4096
 
@@ -29,6 +33,8 @@ type Bell struct {
 	count  *uint32
 	asleep *uint32 // why the next ring must wake the sleepers, if it must
 	memory []byte  // set if the bell has a mapping of its own
+	// remotes are the links whose peers cannot ring it. Whoever waits looks after their sockets.
+	remotes atomic.Pointer[[]*Remote]
 }
 
 // NewBell makes a client's bell, and returns the descriptor by which its workers open it.
@@ -56,6 +62,9 @@ func OpenBell(fd int) (*Bell, error) {
 	return bell, nil
 }
 
+// PrivateBell makes a bell that no other process rings, and that needs no Close.
+func PrivateBell() *Bell { return &Bell{count: new(uint32), asleep: new(uint32)} }
+
 func bellAt(memory []byte) *Bell { return &Bell{count: word32(memory, 0), asleep: word32(memory, 4)} }
 
 // Count changes with every ring.
@@ -77,10 +86,22 @@ func (b *Bell) Rouse() {
 
 // Wait returns once Count differs from seen, or sooner. It polls for spin before it sleeps.
 func (b *Bell) Wait(seen uint32, spin time.Duration, sleep Sleeper) {
+	remotes := b.followed()
 	if spin > 0 {
-		for start := time.Now(); b.Count() == seen && time.Since(start) < spin; {
-			Yield()
+		if len(remotes) > 0 {
+			spin = remoteSpin
 		}
+		for start := time.Now(); b.Count() == seen && time.Since(start) < spin; {
+			for _, r := range remotes {
+				r.poll()
+			}
+			if b.Count() == seen {
+				Yield()
+			}
+		}
+	}
+	for i := 0; i < len(remotes) && b.Count() == seen; i++ {
+		remotes[i].listen()
 	}
 	if b.Count() == seen {
 		atomic.OrUint32(b.asleep, waiting)
@@ -88,11 +109,30 @@ func (b *Bell) Wait(seen uint32, spin time.Duration, sleep Sleeper) {
 	}
 }
 
+func (b *Bell) followed() []*Remote {
+	if list := b.remotes.Load(); list != nil {
+		return *list
+	}
+	return nil
+}
+
+// follow adds a link to those that waiters look after, or removes it. Calls must come one at a time.
+func (b *Bell) follow(r *Remote, add bool) {
+	list := slices.DeleteFunc(slices.Clone(b.followed()), func(other *Remote) bool { return other == r })
+	if add {
+		list = append(list, r)
+	}
+	b.remotes.Store(&list)
+}
+
 // Doze sleeps while Count is seen, like Wait, but a ring need not end it unless the bell is armed.
 func (b *Bell) Doze(seen uint32) { FutexSleep(b.count, seen) }
 
 // Arm makes any ring since Count was seen wake those who doze.
 func (b *Bell) Arm(seen uint32) {
+	for _, r := range b.followed() {
+		r.listen()
+	}
 	if atomic.OrUint32(b.asleep, armed); b.Count() != seen {
 		b.Ring()
 	}

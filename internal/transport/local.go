@@ -19,7 +19,7 @@ const (
 type Local struct {
 	memory  []byte
 	out, in ring
-	peer    *Bell
+	wake    func()
 	unsent  []byte // the rest of a message that is longer than a frame
 	partial []byte // the start of such a message from the peer
 }
@@ -46,7 +46,7 @@ func OpenLocal(fd int) (*Local, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.peer = bellAt(l.memory)
+	l.wake = bellAt(l.memory).Ring
 	return l, nil
 }
 
@@ -55,16 +55,20 @@ func mapLocal(fd, flags int) (*Local, error) {
 	if err != nil {
 		return nil, err
 	}
+	return localAt(m), nil
+}
+
+func localAt(m []byte) *Local {
 	return &Local{
 		memory: m,
 		out:    newRing(m[cacheLine:], m[headerBytes:][:ringBytes]),
 		in:     newRing(m[cacheLine+ringHeader:], m[headerBytes+ringBytes:]),
-	}, nil
+	}
 }
 
 // Attach gives a worker's end its client's bell, and returns the worker's own.
 func (l *Local) Attach(client *Bell) *Bell {
-	l.peer = client
+	l.wake = client.Ring
 	return bellAt(l.memory)
 }
 
@@ -118,7 +122,7 @@ func (l *Local) put(kind uint32, head, body []byte) bool {
 }
 
 // Wake implements Link.
-func (l *Local) Wake() { l.peer.Ring() }
+func (l *Local) Wake() { l.wake() }
 
 // Receive implements Link.
 func (l *Local) Receive() ([]byte, error) {

@@ -91,6 +91,15 @@ func (r *ring) putHeader(kind uint32, length int) []byte {
 	return at[frameHeader:]
 }
 
+// frameAt reads the header that begins the rest of a ring. The size includes the header and all padding.
+func frameAt(rest []byte) (kind uint32, length int, size uint64) {
+	header := binary.LittleEndian.Uint64(rest)
+	if kind, length = uint32(header>>32), int(uint32(header)); kind == frameSkip {
+		return kind, length, uint64(len(rest))
+	}
+	return kind, length, frameBytes(length)
+}
+
 // take returns the next frame, or a kind of zero. The frame stays in place until free.
 func (r *ring) take() (kind uint32, frame []byte, err error) {
 	for {
@@ -101,12 +110,7 @@ func (r *ring) take() (kind uint32, frame []byte, err error) {
 		}
 		available := r.limit - r.position
 		at := r.data[r.position%ringBytes:]
-		header := binary.LittleEndian.Uint64(at)
-		kind, length := uint32(header>>32), int(uint32(header))
-		size := frameBytes(length)
-		if kind == frameSkip {
-			size = uint64(len(at))
-		}
+		kind, length, size := frameAt(at)
 		if kind < frameLast || kind > frameSkip || available > ringBytes || size > min(available, uint64(len(at))) {
 			return 0, nil, errDamaged
 		}

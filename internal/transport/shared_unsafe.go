@@ -59,3 +59,10 @@ func futexWakeAll(word *uint32) {
 
 // Yield offers the processor to another thread. Spinning without it would starve the very work it waits for.
 func Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// transfer is sendto or recvfrom. It never waits, so the scheduler need not hear of it.
+func transfer(call uintptr, fd int, b []byte) (int, unix.Errno) {
+	n, _, errno := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)),
+		unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
+	return int(n), errno
+}

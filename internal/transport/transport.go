@@ -2,6 +2,9 @@
 //
 // Nothing here blocks but Bell.Wait. A side that cannot go on waits for its bell,
 // which its peer rings after sending something urgent or making room.
+//
+// A link is two rings. On one machine both ends share them (Local). Across a network
+// each end has a copy, and TLS keeps the copies alike (Remote).
 package transport
 
 // MaxMessage is the largest message in bytes. Only program sources and binaries come near it.

@@ -26,6 +26,8 @@ const (
 // Failure is a driver's error.
 type Failure struct {
 	Severity Severity
+	// Rationed says that what is Scarce is the client's own allowance, which no lost worker can be holding.
+	Rationed bool
 	Status   int32
 	Text     string
 }

@@ -158,7 +158,7 @@ func (w *Worker) answer(c *command.Command) (succeeded bool) {
 			w.fail(c.Seq, f)
 			return false
 		}
-		reply.Status, reply.Scarce = f.Status, f.Severity == Scarce
+		reply.Status, reply.Scarce = f.Status, f.Severity == Scarce && (!f.Rationed || c.Flags&command.Again != 0)
 	}
 	w.send(&reply, true)
 	return f == nil

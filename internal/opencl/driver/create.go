@@ -2,11 +2,13 @@ package driver
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"durans/internal/command"
 	"durans/internal/opencl/abi"
 	"durans/internal/opencl/native"
 	"durans/internal/opencl/op"
+	"durans/internal/prose"
 	"durans/internal/worker"
 )
 
@@ -18,8 +20,15 @@ func (d *Driver) Create(c *command.Command) ([]byte, *worker.Failure) {
 			return nil, malformed(err)
 		}
 	}
+	if d.Limit > 0 && c.Size > 0 && c.Size > d.Limit-d.allocated {
+		text := fmt.Sprintf("the server allows each client %s of device memory, so it refused %s more beside %s; raise its --client-memory",
+			prose.Bytes(d.Limit), prose.Bytes(c.Size), prose.Bytes(d.allocated))
+		return op.Encode(op.Refusal{Text: text}), &worker.Failure{
+			Severity: worker.Scarce, Rationed: true, Status: int32(abi.CL_MEM_OBJECT_ALLOCATION_FAILURE), Text: text,
+		}
+	}
 	var answer []byte
-	o := &object{release: native.ReleaseMemObject}
+	o := &object{release: native.ReleaseMemObject, size: c.Size}
 	status := abi.CL_INVALID_VALUE
 	switch {
 	case len(c.Payload) == 0:
@@ -53,8 +62,11 @@ func (d *Driver) Create(c *command.Command) ([]byte, *worker.Failure) {
 	}
 	if status == abi.CL_SUCCESS {
 		d.mu.Lock()
-		d.objects[c.Object] = o
+		d.objects[c.Object.Any()] = o
 		d.mu.Unlock()
+		if c.Size > 0 { // any other may be Slow
+			d.allocated += c.Size
+		}
 	}
 	return answer, d.judge(status)
 }

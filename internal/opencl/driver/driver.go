@@ -23,7 +23,10 @@ type Driver struct {
 	Amend func(id command.ID, payload []byte)
 	// Use, if set, is asked before a device is used, and gives the ID of the one to use for it.
 	Use func(id string) (string, *worker.Failure)
+	// Limit, unless zero, is the most that may be allocated, on all devices together.
+	Limit uint64
 
+	allocated      uint64
 	platforms      []abi.Handle
 	devices        [][]abi.Handle
 	partitions     map[uint64][]abi.Handle // by serial
@@ -31,8 +34,8 @@ type Driver struct {
 	output         output
 	restoreSignals func()
 
-	mu      sync.RWMutex // Slow commands run beside the others
-	objects map[command.ID]*object
+	mu      sync.RWMutex           // Slow commands run beside the others
+	objects map[command.ID]*object // by ID.Any
 
 	// Scratch space, so that queueing a command allocates nothing.
 	launch op.Launch
@@ -43,6 +46,7 @@ type Driver struct {
 type object struct {
 	handle  abi.Handle
 	release func(abi.Handle) abi.Status
+	size    uint64 // of an allocation
 	queue   bool
 	context abi.Handle   // of a queue
 	devices []abi.Handle // of a context
@@ -71,7 +75,7 @@ var missing object
 func (d *Driver) object(id command.ID) *object {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
-	if o := d.objects[id]; o != nil {
+	if o := d.objects[id.Any()]; o != nil {
 		return o
 	}
 	return &missing
@@ -80,13 +84,13 @@ func (d *Driver) object(id command.ID) *object {
 // Destroy implements worker.Backend. The driver itself keeps an object until the commands that use it are done.
 func (d *Driver) Destroy(id command.ID) {
 	d.mu.Lock()
-	o := d.objects[id]
-	delete(d.objects, id)
+	o := d.objects[id.Any()]
+	delete(d.objects, id.Any())
 	d.mu.Unlock()
 	if o == nil {
 		return
 	}
-	if o.program != nil {
+	if d.allocated -= o.size; o.program != nil {
 		o.program.releaseKernels()
 	}
 	if o.devices != nil {

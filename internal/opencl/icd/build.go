@@ -1,6 +1,7 @@
 package icd
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -59,12 +60,10 @@ func (r *Runtime) BuildProgram(h abi.Handle, n uint32, list *abi.Handle, options
 	if p.source != nil {
 		b.capture(nil, options != nil)
 	} else {
-		for _, t := range targets {
-			if t.given == nil {
-				return abi.CL_INVALID_OPERATION // it came from the linker
-			}
-			b.recipe.Binaries = append(b.recipe.Binaries, t.given)
+		if slices.ContainsFunc(targets, func(t *target) bool { return t.given == nil }) {
+			return abi.CL_INVALID_OPERATION // it came from the linker
 		}
+		b.recipe.Binaries = givenTo(targets)
 		b.recipe.Options, b.traits = []byte(b.options), binaryTraits(b.recipe.Binaries)
 	}
 	b.recipe.Step = op.Build
@@ -107,7 +106,6 @@ type build struct {
 	program *program
 	targets []*target
 	options string
-	remote  bool // some target's worker does not share this machine's files
 	recipe  op.Program
 	traits  traits
 	// variable is a program-scope variable that the source plainly has, and failure is the status for that.
@@ -126,14 +124,25 @@ func (r *Runtime) build(b *build, done notifier) abi.Status {
 // mayHaveVariables matches the options under which the language has program-scope variables.
 var mayHaveVariables = regexp.MustCompile(`(?i)-cl-std=cl([2-9]|c?\+\+)`)
 
-func (r *Runtime) compile(b *build) abi.Status {
-	p := b.program
-	p.building = true
+// compile returns the first failure of any site.
+func (r *Runtime) compile(b *build) (status abi.Status) {
+	b.program.building = true
 	for _, t := range b.targets {
 		t.status, t.options, t.log = abi.CL_BUILD_IN_PROGRESS, b.options, ""
 	}
-	c, builds, status := r.makeCode(p.context, devicesOf(b.targets), b.recipe, b.traits)
-	p.building = false
+	for _, targets := range bySite(b.targets, (*target).onDevice) {
+		status = cmp.Or(status, r.compileAt(b, targets))
+	}
+	b.program.building = false
+	return status
+}
+
+func (r *Runtime) compileAt(b *build, targets []*target) abi.Status {
+	recipe := b.recipe
+	if recipe.Binaries != nil {
+		recipe.Binaries = givenTo(targets)
+	}
+	c, builds, status := r.makeCode(b.program.context, devicesOf(targets), recipe, b.traits)
 	refusal := ""
 	if status == abi.CL_SUCCESS {
 		if refusal = b.refusal(builds); refusal != "" {
@@ -142,7 +151,7 @@ func (r *Runtime) compile(b *build) abi.Status {
 			c, status = nil, b.failure
 		}
 	}
-	for i, t := range b.targets {
+	for i, t := range targets {
 		if t.status = abi.CL_BUILD_SUCCESS; status != abi.CL_SUCCESS {
 			t.status = abi.CL_BUILD_ERROR
 		}

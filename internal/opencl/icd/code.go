@@ -9,7 +9,7 @@ import (
 	"durans/internal/opencl/op"
 )
 
-// code is one result of the compiler. It never changes, so launches can hold it while its program is built anew.
+// code is one result of one site's compiler. It never changes, so launches can hold it while its program is built anew.
 type code struct {
 	counted
 	traits
@@ -56,6 +56,10 @@ func (c *code) free() {
 
 func (c *code) slot(d *device) int { return slices.Index(c.devices, d) }
 
+func (c *code) ask(q op.Question, result any) abi.Status {
+	return c.r.ask(&c.context.domain, c.devices[0].site, q, result)
+}
+
 func (c *code) function(name string) *function {
 	for _, f := range c.functions {
 		if f.Name == name {
@@ -65,15 +69,15 @@ func (c *code) function(name string) *function {
 	return nil
 }
 
-// makeCode has the worker follow a recipe. The builds, with their logs, come back even if it fails.
+// makeCode has the devices' worker follow a recipe. The builds, with their logs, come back even if it fails.
 // The caller must hold the code, or free it.
 func (r *Runtime) makeCode(in *context, devices []*device, recipe op.Program, t traits) (*code, []op.DeviceBuild, abi.Status) {
 	recipe.Context = in.id
 	for _, d := range devices {
-		recipe.Devices = append(recipe.Devices, slices.Index(in.devices, d))
+		recipe.Devices = append(recipe.Devices, in.slot(d))
 	}
 	var built op.Built
-	id, status := r.create(in, op.Spec{Program: &recipe}, 0, &built)
+	id, status := r.create(in, devices[0].site, op.Spec{Program: &recipe}, 0, &built)
 	if status != abi.CL_SUCCESS {
 		return nil, built.Devices, status
 	}

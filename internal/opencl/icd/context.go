@@ -6,6 +6,7 @@ import (
 	"durans/internal/client"
 	"durans/internal/command"
 	"durans/internal/opencl/abi"
+	"durans/internal/opencl/inventory"
 	"durans/internal/opencl/op"
 )
 
@@ -123,17 +124,16 @@ func (r *Runtime) CreateContextFromType(properties *uint64, kind uint64, notify,
 }
 
 func (r *Runtime) openContext(c *context, notify, userData uintptr) (abi.Handle, abi.Status) {
-	spec := new(op.Context)
 	for _, d := range c.devices {
 		d.hold()
-		r.client.SetRoom(0, d.info.Uint64(abi.CL_DEVICE_GLOBAL_MEM_SIZE), d.info.Uint64(abi.CL_DEVICE_TYPE)&abi.CL_DEVICE_TYPE_CPU != 0)
-		spec.Devices = append(spec.Devices, d.ref)
+		isCPU := d.info.Uint64(abi.CL_DEVICE_TYPE)&abi.CL_DEVICE_TYPE_CPU != 0
+		r.client.Use(d.site, inventory.DeviceID(d.ref.Platform, d.ref.Index), d.info.Uint64(abi.CL_DEVICE_GLOBAL_MEM_SIZE), isCPU)
 	}
-	var status abi.Status
-	c.id, status = r.create(c, op.Spec{Context: spec}, 0, nil)
+	status := r.createContexts(c)
 	for i := 0; i < len(c.devices) && status == abi.CL_SUCCESS; i++ {
 		var id command.ID
-		if id, status = r.create(c, op.Spec{Queue: &op.Queue{Context: c.id, Device: i}}, 0, nil); status == abi.CL_SUCCESS {
+		d := c.devices[i]
+		if id, status = r.create(c, d.site, op.Spec{Queue: &op.Queue{Context: c.id, Device: c.slot(d)}}, 0, nil); status == abi.CL_SUCCESS {
 			c.homes = append(c.homes, r.client.NewLane(id, nil, false))
 		}
 	}
@@ -149,6 +149,24 @@ func (r *Runtime) openContext(c *context, notify, userData uintptr) (abi.Handle,
 		}
 	}
 	return r.publish(c), abi.CL_SUCCESS
+}
+
+// createContexts makes the driver's context at each site.
+func (r *Runtime) createContexts(c *context) (status abi.Status) {
+	sites := bySite(c.devices, itself)
+	c.domain.Spans = len(sites) > 1
+	for i := 0; i < len(sites) && status == abi.CL_SUCCESS; i++ {
+		spec, site := op.Spec{Context: new(op.Context)}, sites[i][0].site
+		for _, d := range sites[i] {
+			spec.Context.Devices = append(spec.Context.Devices, d.ref)
+		}
+		if i == 0 {
+			c.id, status = r.create(c, site, spec, 0, nil)
+		} else {
+			status = decode(r.client.Spread(c.id, client.Call{Domain: &c.domain, Site: site, Payload: op.Encode(spec)}), nil)
+		}
+	}
+	return status
 }
 
 // GetContextInfo is clGetContextInfo.

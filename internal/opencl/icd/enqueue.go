@@ -55,8 +55,12 @@ func (e *enqueue) use(c *counted) {
 // access records that the command touches size bytes of m from offset.
 func (e *enqueue) access(m *mem, offset, size uint64, mode command.Mode) {
 	e.use(&m.counted)
-	e.op.Access = append(e.op.Access, command.Range{Mem: m.root.id, Offset: m.offset + offset, Size: size, Mode: mode})
-	if !m.root.placed { // a driver may put off allocating until now
+	if m.context.domain.Spans {
+		e.spreadMem(m)
+	}
+	site := e.op.Lane().Site()
+	e.op.Access = append(e.op.Access, command.Range{Mem: m.root.id.At(site), Offset: m.offset + offset, Size: size, Mode: mode})
+	if !m.root.placed.Has(site) { // a driver may put off allocating until now
 		e.confirm = true
 	}
 }
@@ -151,6 +155,7 @@ func (e *enqueue) send() {
 		return
 	}
 	var roots []*mem
+	site := e.op.Lane().Site()
 	for _, use := range e.op.Uses {
 		if m, ok := use.(*counted).self.(*mem); ok {
 			roots = append(roots, m.root)
@@ -158,7 +163,7 @@ func (e *enqueue) send() {
 	}
 	if e.confirm = e.r.client.Confirm(e.op); e.confirm {
 		for _, m := range roots {
-			m.placed = true
+			m.placed = m.placed.With(site)
 		}
 	}
 }

@@ -166,8 +166,17 @@ func (r *Runtime) GetSupportedImageFormats(context abi.Handle, flags uint64, ima
 		return abi.CL_INVALID_VALUE
 	}
 	var formats []abi.ImageFormat
-	if status := r.ask(&c.domain, op.Question{Formats: &op.Formats{Context: c.id, Flags: flags, Type: imageType}}, &formats); status != abi.CL_SUCCESS {
-		return status
+	for i, devices := range bySite(c.devices, itself) {
+		var there []abi.ImageFormat
+		question := op.Question{Formats: &op.Formats{Context: c.id, Flags: flags, Type: imageType}}
+		if status := r.ask(&c.domain, devices[0].site, question, &there); status != abi.CL_SUCCESS {
+			return status
+		}
+		if i == 0 {
+			formats = there
+		} else {
+			formats = slices.DeleteFunc(formats, func(f abi.ImageFormat) bool { return !slices.Contains(there, f) })
+		}
 	}
 	formats = slices.DeleteFunc(formats, func(f abi.ImageFormat) bool { return op.PixelSize(f) == 0 })
 	copy(listAt(out, n), formats)

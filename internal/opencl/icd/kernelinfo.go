@@ -92,7 +92,7 @@ func (r *Runtime) GetKernelSubGroupInfo(h, device abi.Handle, param uint32, inpu
 		question.Room = maxAnswer
 	}
 	var result []byte
-	if status := r.ask(&f.code.context.domain, op.Question{SubGroup: &question}, &result); status != abi.CL_SUCCESS {
+	if status := f.code.ask(op.Question{SubGroup: &question}, &result); status != abi.CL_SUCCESS {
 		return status
 	}
 	return query{size, value, sizeRet}.bytes(result)

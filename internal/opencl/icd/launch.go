@@ -86,10 +86,12 @@ func (e *enqueue) useArguments(k *kernel) {
 			return
 		case a.mem != nil && e.require(a.mem.self != nil, abi.CL_INVALID_MEM_OBJECT):
 			e.require(a.mem.offset%e.queue.device.alignment == 0, abi.CL_MISALIGNED_SUB_BUFFER_OFFSET)
+			apart := a.mem.parent != nil && a.mem.image == nil
 			e.access(a.mem, 0, a.mem.size, a.mode)
-			e.op.Access[len(e.op.Access)-1].Apart = a.mem.parent != nil && a.mem.image == nil
+			e.op.Access[len(e.op.Access)-1].Apart = apart
 		case a.sampler != nil && e.require(a.sampler.self != nil, abi.CL_INVALID_SAMPLER):
 			e.use(&a.sampler.counted)
+			e.spread(a.sampler.context, &a.sampler.spreadable)
 		}
 	}
 }

@@ -23,7 +23,7 @@ const (
 // mem is a buffer, a sub-buffer or an image.
 type mem struct {
 	counted
-	id         command.ID
+	spreadable
 	context    *context
 	flags      uint64
 	properties []uint64
@@ -33,7 +33,7 @@ type mem struct {
 	// A sub-buffer, or an image of a buffer, is the part of root from offset. Any other is its own root.
 	parent, root *mem
 	offset       uint64
-	placed       bool // the driver has taken a command on this root, so it has found the memory
+	placed       client.SiteSet // where the driver has taken a command on this root, and so has found the memory
 
 	// host is where a root's mappings lie: the program's own memory, or ours from the first map on.
 	host                 []byte
@@ -114,7 +114,7 @@ func (r *Runtime) finishMem(m *mem, spec op.Spec, contents client.Memory) (abi.H
 		allocation = 0
 	}
 	var status abi.Status
-	if m.id, status = r.create(m.context, spec, allocation, nil); status != abi.CL_SUCCESS {
+	if m.id, status = r.create(m.context, m.context.first(), spec, allocation, nil); status != abi.CL_SUCCESS {
 		return 0, status
 	}
 	m.context.hold()

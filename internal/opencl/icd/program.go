@@ -2,6 +2,7 @@ package icd
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -153,31 +154,45 @@ func (r *Runtime) CreateProgramWithBinary(context abi.Handle, n uint32, list *ab
 	if status != abi.CL_SUCCESS || len(devices) != int(n) {
 		return 0, abi.CL_INVALID_DEVICE
 	}
-	recipe, each := op.Program{Step: op.Load}, make([]abi.Status, n)
+	p, each := r.newProgram(c, devices), make([]abi.Status, n)
 	for i, binary := range listAt(binaries, n) {
 		if binary == nil || nth(lengths, i) == 0 {
 			each[i], status = abi.CL_INVALID_VALUE, abi.CL_INVALID_VALUE
 			continue
 		}
-		recipe.Binaries = append(recipe.Binaries, bytes.Clone(bytesAt(pointer(binary), nth(lengths, i))))
+		p.targets[i].given = bytes.Clone(bytesAt(pointer(binary), nth(lengths, i)))
 	}
-	defer func() { copy(listAt(statuses, n), each) }()
-	if status != abi.CL_SUCCESS {
+	if status == abi.CL_SUCCESS {
+		status = r.load(p, each)
+	}
+	if copy(listAt(statuses, n), each); status != abi.CL_SUCCESS {
+		r.ReleaseProgram(p.handle)
 		return 0, status
-	}
-	code, builds, status := r.makeCode(c, devices, recipe, binaryTraits(recipe.Binaries))
-	for i, b := range builds {
-		each[i] = b.BinaryStatus
-	}
-	if status != abi.CL_SUCCESS {
-		return 0, status
-	}
-	p := r.newProgram(c, devices)
-	for i, t := range p.targets {
-		t.given = recipe.Binaries[i]
-		t.setCode(code)
 	}
 	return p.handle, abi.CL_SUCCESS
+}
+
+// load gives each site's driver its binaries, and sets in each what that says of them.
+func (r *Runtime) load(p *program, each []abi.Status) (failure abi.Status) {
+	for _, targets := range bySite(p.targets, (*target).onDevice) {
+		recipe := op.Program{Step: op.Load, Binaries: givenTo(targets)}
+		code, builds, status := r.makeCode(p.context, devicesOf(targets), recipe, binaryTraits(recipe.Binaries))
+		for i, b := range builds {
+			each[slices.Index(p.targets, targets[i])] = b.BinaryStatus
+		}
+		for _, t := range targets {
+			t.setCode(code)
+		}
+		failure = cmp.Or(failure, status)
+	}
+	return failure
+}
+
+func givenTo(targets []*target) (binaries [][]byte) {
+	for _, t := range targets {
+		binaries = append(binaries, t.given)
+	}
+	return binaries
 }
 
 func binaryTraits(binaries [][]byte) traits {

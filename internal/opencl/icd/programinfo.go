@@ -79,7 +79,7 @@ func (r *Runtime) binary(t *target) ([]byte, abi.Status) {
 		c.hold()
 		defer c.Drop()
 		var binaries [][]byte
-		if status := r.ask(&c.context.domain, op.Question{Binaries: c.id}, &binaries); status != abi.CL_SUCCESS {
+		if status := c.ask(op.Question{Binaries: c.id}, &binaries); status != abi.CL_SUCCESS {
 			return nil, status
 		}
 		if c.binaries == nil {

@@ -83,11 +83,12 @@ func (r *Runtime) createQueue(context, device abi.Handle, q *queue, wrong abi.St
 		return 0, wrong
 	}
 	// A device's own support for out-of-order queues does not matter: the driver only sees in-order ones.
-	id, status := r.create(c, op.Spec{Queue: &op.Queue{Context: c.id, Device: index, Profile: q.profiles()}}, 0, nil)
+	d := c.devices[index]
+	id, status := r.create(c, d.site, op.Spec{Queue: &op.Queue{Context: c.id, Device: c.slot(d), Profile: q.profiles()}}, 0, nil)
 	if status != abi.CL_SUCCESS {
 		return 0, status
 	}
-	q.context, q.device = c, c.devices[index]
+	q.context, q.device = c, d
 	q.lane = r.client.NewLane(id, c.homes[index], q.flags&abi.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0)
 	c.hold()
 	return r.publish(q), abi.CL_SUCCESS

@@ -48,6 +48,8 @@ type Runtime struct {
 	partitions uint64
 	callbacks  callbacks
 	epoch      *atomic.Uint64 // see slot
+
+	toldOfRefusal bool
 }
 
 // Start connects to the server.
@@ -64,9 +66,15 @@ func Start(host Host) (*Runtime, error) {
 	r := &Runtime{host: host, client: c, handles: handles{dispatch: host.Dispatch}, roots: map[abi.Handle]*device{}}
 	r.epoch = new(atomic.Uint64)
 	r.epoch.Store(1)
+	places := c.Places()
 	for p, platform := range host.Inventory {
 		for i, info := range platform.Devices {
-			d := newDevice(op.Device{Platform: p, Index: i}, host.Platforms[p], info)
+			place := places[len(r.roots)]
+			var ref op.Device
+			if ref.Platform, ref.Index, err = inventory.ParseDeviceID(place.Device); err != nil {
+				return nil, err
+			}
+			d := newDevice(place.Site, ref, host.Platforms[p], info)
 			d.handle = host.Devices[p][i]
 			r.roots[d.handle] = d
 		}
@@ -80,18 +88,28 @@ func (r *Runtime) Enter() { r.client.Enter() }
 // Leave ends a call.
 func (r *Runtime) Leave() { r.client.Leave() }
 
-// create makes an object on the worker, and decodes the answer, if any, into result.
-func (r *Runtime) create(c *context, spec op.Spec, size uint64, result any) (command.ID, abi.Status) {
-	call := client.Call{Domain: &c.domain, Payload: op.Encode(spec), Slow: spec.Program != nil}
+// create makes an object on a site's worker, and decodes the answer, if any, into result.
+func (r *Runtime) create(c *context, site int, spec op.Spec, size uint64, result any) (command.ID, abi.Status) {
+	call := client.Call{Domain: &c.domain, Site: site, Payload: op.Encode(spec), Slow: spec.Program != nil}
 	if size > 0 {
 		call.Home = c.homes[0]
 	}
 	id, answer := r.client.Create(call, size)
-	return id, decode(answer, result)
+	return id, r.created(answer, result)
 }
 
-func (r *Runtime) ask(domain *client.Domain, q op.Question, result any) abi.Status {
-	return decode(r.client.Ask(client.Call{Domain: domain, Payload: op.Encode(q), Slow: q.Binaries != 0}), result)
+// created is decode for a Create. It tells the user of the first that Durans, and not the driver, has refused.
+func (r *Runtime) created(answer client.Answer, result any) abi.Status {
+	var refusal op.Refusal
+	if answer.Status != 0 && !r.toldOfRefusal && json.Unmarshal(answer.Data, &refusal) == nil && refusal.Text != "" {
+		r.toldOfRefusal = true
+		r.client.Say(refusal.Text)
+	}
+	return decode(answer, result)
+}
+
+func (r *Runtime) ask(domain *client.Domain, site int, q op.Question, result any) abi.Status {
+	return decode(r.client.Ask(client.Call{Domain: domain, Site: site, Payload: op.Encode(q), Slow: q.Binaries != 0}), result)
 }
 
 func decode(answer client.Answer, result any) abi.Status {

@@ -3,14 +3,13 @@ package icd
 import (
 	"slices"
 
-	"durans/internal/command"
 	"durans/internal/opencl/abi"
 	"durans/internal/opencl/op"
 )
 
 type sampler struct {
 	counted
-	id         command.ID
+	spreadable
 	context    *context
 	spec       op.Sampler
 	properties []uint64
@@ -59,7 +58,7 @@ func (r *Runtime) createSampler(context abi.Handle, s *sampler, valid bool) (abi
 		return 0, abi.CL_INVALID_VALUE
 	}
 	s.context, s.spec.Context = c, c.id
-	if s.id, status = r.create(c, op.Spec{Sampler: &s.spec}, 0, nil); status != abi.CL_SUCCESS {
+	if s.id, status = r.create(c, c.first(), op.Spec{Sampler: &s.spec}, 0, nil); status != abi.CL_SUCCESS {
 		return 0, status
 	}
 	c.hold()

@@ -31,6 +31,9 @@ type Spec struct {
 	Program   *Program   `json:",omitempty"`
 }
 
+// Refusal may answer a Create that fails, for a reason that is Durans's and not the driver's.
+type Refusal struct{ Text string }
+
 // Device is a root device by its place in the inventory, and then the way from it to a sub-device.
 type Device struct {
 	Platform, Index int

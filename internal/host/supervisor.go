@@ -1,4 +1,4 @@
-package server
+package host
 
 import (
 	"fmt"
@@ -10,15 +10,9 @@ import (
 
 // supervisor answers one worker's inquiries about its devices.
 type supervisor struct {
-	client    *client
+	tenant    *Tenant
 	placement *placement // guarded by the ward's lock
 	watch     *health.Watch
-}
-
-type migrated struct {
-	Device string `json:"device"`
-	From   string `json:"from"`
-	To     string `json:"to"`
 }
 
 // serve returns when the worker's connection ends. A worker that makes no sense finds it ended, and fails.
@@ -56,7 +50,7 @@ func (s *supervisor) answer(inquiry control.Inquiry) *control.Verdict {
 
 // use returns the worker's ID for the device that is to do an original's work, and begins to watch that.
 func (s *supervisor) use(id string) (string, error) {
-	p, server := s.placement, s.client.server
+	p := s.placement
 	i := slices.IndexFunc(p.originals, func(d control.Device) bool { return d.ID == id })
 	if i < 0 {
 		return "", fmt.Errorf("the run has no device %s", id)
@@ -65,31 +59,31 @@ func (s *supervisor) use(id string) (string, error) {
 	if err != nil || same(from, to.device) {
 		return to.device.ID, err
 	}
-	move := migrated{Device: id, From: p.named(from).ID, To: p.named(to.device).ID}
-	server.log.event(s.client.pid, "migrated", move)
-	text := fmt.Sprintf("moved the work of process %d from device %s to device %s", s.client.pid, move.From, move.To)
+	move := control.Shifted{Device: id, From: p.named(from).ID, To: p.named(to.device).ID}
 	if to.why != nil {
-		text += ", since " + to.why.Error()
+		move.Why = to.why.Error()
 	}
-	server.log.say(text)
+	s.tenant.deliver(control.Message{Shifted: &move}, control.NoFD)
 	return to.device.ID, nil
 }
 
 func (s *supervisor) settle(original control.Device) (from control.Device, to home, err error) {
-	p, w := s.placement, s.client.ward
+	p, w := s.placement, s.tenant.ward
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !slices.Contains(w.used, original) { // even if it has no home: the next Start must wait for one
 		w.used = append(w.used, original)
 	}
-	if to, err = p.place(original, w.used, s.client.server.health.Vet); err == nil {
+	if to, err = p.place(original, w.used, s.tenant.host.health.Vet); err == nil {
 		err = s.watch.Add(p.named(to.device))
 	}
 	if err != nil {
 		return from, to, err
 	}
 	from, moved := w.last[original.ID]
-	if !moved {
+	if !moved && p.foreign {
+		from = to.device // coming to this machine was the move
+	} else if !moved {
 		from = original
 	}
 	p.homes[original.ID], w.last[original.ID] = to, to.device

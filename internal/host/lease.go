@@ -1,8 +1,9 @@
-package server
+package host
 
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,8 +17,12 @@ const spareDelay = time.Second
 
 // lease is a client's claim to one incarnation of its worker, from Start until the next Start or the client's end.
 type lease struct {
-	client      *client
+	tenant      *Tenant
 	incarnation uint32
+	needs       control.Start
+	refusal     string
+	link        *control.Link // nil for a client on this machine
+	knocks      atomic.Int32
 	ended       chan struct{}
 	supervisor  *supervisor // belongs to run; nil unless the worker needs one
 
@@ -26,32 +31,36 @@ type lease struct {
 	due    unix.Signal // a drill that came before the worker
 }
 
-func newLease(c *client, incarnation uint32) *lease {
-	return &lease{client: c, incarnation: incarnation, ended: make(chan struct{})}
+func newLease(t *Tenant, start control.Start, refusal string) *lease {
+	l := &lease{tenant: t, incarnation: start.Incarnation, needs: start, refusal: refusal, ended: make(chan struct{})}
+	if t.bell == control.NoFD {
+		l.link = newLink()
+	}
+	return l
 }
 
-// run finds a worker and tends it until the lease ends. Errors in sending
-// are dropped: the client's reader sees the same hang-up, and ends the lease.
+// run finds a worker and tends it until the lease ends.
 func (l *lease) run(spareAtOnce bool) {
-	c, s := l.client, l.client.server
+	t := l.tenant
 	var w *worker
 	doubt, err := l.admit()
 	if err == nil {
-		w, err = s.pool.take(l.attach, l.ended)
+		w, err = t.host.pool.take(l.attach, l.ended)
 	}
+	started := control.Started{Incarnation: l.incarnation, Doubt: doubt}
 	if err != nil {
-		_ = c.conn.Send(control.Message{Started: &control.Started{Incarnation: l.incarnation, Error: err.Error()}}, control.NoFD)
+		started.Error = err.Error()
+		t.deliver(control.Message{Started: &started}, control.NoFD)
 		return
 	}
 	defer w.discard()
 	l.hold(w)
-	s.log.event(c.pid, "worker_started", workerStarted{PID: w.pid})
-	started := control.Started{Incarnation: l.incarnation, PID: w.pid, Doubt: doubt, Watched: l.supervisor != nil}
-	_ = c.conn.Send(control.Message{Started: &started}, w.rings)
+	started.PID, started.Watched, started.Link = w.pid, l.supervisor != nil && t.host.watching, l.link
+	t.deliver(control.Message{Started: &started}, w.rings)
 	if l.supervisor != nil {
-		c.leases.Add(1)
+		t.leases.Add(1)
 		go func() {
-			defer c.leases.Done()
+			defer t.leases.Done()
 			l.supervisor.serve(w.conn)
 		}()
 	}
@@ -73,14 +82,14 @@ func (l *lease) run(spareAtOnce bool) {
 		case <-exited:
 			exited = nil
 			l.alarm(l.supervisor.excuse()) // first, or a crash that the device caused would count against the program
-			_ = c.conn.Send(control.Message{Exited: exitedMessage(l.incarnation, w.status)}, control.NoFD)
+			t.deliver(control.Message{Exited: exitedMessage(l.incarnation, w.status)}, control.NoFD)
 		}
 	}
 }
 
 func (l *lease) alarm(cause string) {
 	if cause != "" {
-		_ = l.client.conn.Send(control.Message{Alarm: &control.Alarm{Incarnation: l.incarnation, Cause: cause}}, control.NoFD)
+		l.tenant.deliver(control.Message{Alarm: &control.Alarm{Incarnation: l.incarnation, Cause: cause}}, control.NoFD)
 	}
 }
 
@@ -88,10 +97,17 @@ func (l *lease) attach(w *worker) (err error) {
 	if l.supervisor, err = l.supervise(w); err != nil {
 		return err
 	}
-	chosen := l.client.server.config.Settings
+	chosen, fd := l.tenant.terms.Settings, l.tenant.bell
 	attach := control.Attach{Incarnation: l.incarnation, Tick: chosen.Tick(), Supervised: l.supervisor != nil}
-	attach.Detect, attach.Corrupts = chosen.Detect, chosen.Corrupts()
-	if err := w.conn.Send(control.Message{Attach: &attach}, l.client.bell); err != nil {
+	attach.Detect, attach.Corrupts, attach.Memory = chosen.Detect, chosen.Corrupts(), l.tenant.host.config.Memory
+	if l.link != nil {
+		if fd, err = w.openDoor(); err != nil {
+			return fmt.Errorf("cannot make a socket for the worker (%w); raise the server's limit on open files", err)
+		}
+		defer control.CloseFD(fd)
+		attach.Key = &l.link.Key
+	}
+	if err := w.conn.Send(control.Message{Attach: &attach}, fd); err != nil {
 		return fmt.Errorf("the worker was lost before its first command (%w); run `durans doctor` to check the driver", err)
 	}
 	return nil
@@ -108,7 +124,7 @@ func (l *lease) hold(w *worker) {
 
 func (l *lease) warmSpare() {
 	if !l.isOver() {
-		l.client.warmSpare()
+		l.tenant.warmSpare()
 	}
 }
 
@@ -121,17 +137,14 @@ func (l *lease) isOver() bool {
 	}
 }
 
-// drill reports whether it knows the kind.
-func (l *lease) drill(kind settings.FaultKind) bool {
+// drill carries out the kinds that the worker does not see to itself.
+func (l *lease) drill(kind settings.FaultKind) {
 	switch kind {
 	case settings.Kill:
 		l.signal(unix.SIGKILL)
 	case settings.Hang:
 		l.signal(unix.SIGSTOP)
-	default:
-		return kind.Corrupts() // the worker does those itself
 	}
-	return true
 }
 
 func (l *lease) signal(signal unix.Signal) {

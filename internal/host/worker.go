@@ -1,4 +1,4 @@
-package server
+package host
 
 import (
 	"errors"
@@ -18,6 +18,7 @@ import (
 type worker struct {
 	pid  int
 	conn *control.Conn
+	door *control.Conn // for a client across the network
 
 	greeted chan struct{} // closed once ready, rings and failure are set
 	ready   control.Ready
@@ -35,7 +36,7 @@ var errAbandoned = errors.New("the request for a worker was withdrawn")
 
 // startWorker must run on a thread that outlives the worker: the kernel sends
 // the parent-death signal when the parent's thread ends, not its process.
-func startWorker(path string, env []string) (*worker, error) {
+func startWorker(path string, env []string, stderr *os.File) (*worker, error) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
@@ -48,7 +49,7 @@ func startWorker(path string, env []string) (*worker, error) {
 	defer control.CloseFD(pair[1])
 	pid, err := syscall.ForkExec(path, []string{path}, &syscall.ProcAttr{
 		Env:   env,
-		Files: []uintptr{0: null.Fd(), 1: null.Fd(), 2: 2, control.WorkerFD: uintptr(pair[1])},
+		Files: []uintptr{0: null.Fd(), 1: null.Fd(), 2: stderr.Fd(), control.WorkerFD: uintptr(pair[1])},
 		Sys:   &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL},
 	})
 	if err != nil {
@@ -141,6 +142,9 @@ func (w *worker) vet() error {
 func (w *worker) discard() {
 	w.signal(unix.SIGKILL)
 	w.conn.Close()
+	if w.door != nil {
+		w.door.Close()
+	}
 	<-w.greeted
 	control.CloseFD(w.rings)
 }

@@ -1,8 +1,9 @@
-package server
+package host
 
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"runtime"
 	"sync"
 	"time"
@@ -20,6 +21,7 @@ const exitGrace = 2 * time.Second
 type pool struct {
 	path    string
 	env     []string
+	errors  *os.File
 	timeout time.Duration
 	// The first worker's, which are what clients know.
 	inventory []byte
@@ -37,6 +39,7 @@ func newPool(config Config) (*pool, error) {
 	p := &pool{
 		path:     config.Worker,
 		env:      config.Env,
+		errors:   cmp.Or(config.Errors, os.Stderr),
 		timeout:  cmp.Or(config.ReadyTimeout, time.Minute),
 		onParent: make(chan func()),
 	}
@@ -70,7 +73,7 @@ func blameLimit(err error) error {
 func (p *pool) start() (w *worker, err error) {
 	done := make(chan struct{})
 	p.onParent <- func() {
-		w, err = startWorker(p.path, p.env)
+		w, err = startWorker(p.path, p.env, p.errors)
 		close(done)
 	}
 	<-done

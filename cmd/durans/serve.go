@@ -1,0 +1,100 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+	"os/signal"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"durans/internal/control"
+	"durans/internal/health"
+	"durans/internal/key"
+	"durans/internal/launch"
+	"durans/internal/layout"
+	"durans/internal/remote"
+	"durans/internal/serve"
+	"durans/internal/settings"
+)
+
+func serveCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "serve --key FILE [flags]",
+		Short: "Share this machine's devices over the network",
+		Long: `Share this machine's devices with whoever holds the key, over TLS 1.3.
+A key holder can run any code here, as this user.
+
+It logs JSON Lines to standard error. SIGTERM or Ctrl-C moves its programs to
+their standbys and then ends it; a second one ends it at once.`,
+		Example: `  durans keygen cluster.key
+  durans serve --listen 0.0.0.0:7473 --key cluster.key
+  durans run --server gpu3:7473 --key cluster.key -- ./simulate   on another machine`,
+		DisableFlagsInUseLine: true,
+		Args:                  refuseArguments,
+		ValidArgsFunction:     cobra.NoFileCompletions,
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	file := keyFlag(command)
+	listen := parsedFlag(command, "listen", "HOST:PORT", remote.DefaultAddress, "the one address to listen on", remote.ParseListen)
+	devices := flags.String("devices", "", "share only this comma `LIST` of IDs, UUIDs or PCI addresses (default: all)")
+	maxClients := parsedFlag(command, "max-clients", "N", strconv.Itoa(serve.DefaultMaxClients), "refuse clients beyond this many", parseCount)
+	memory := parsedFlag(command, "client-memory", "SIZE", "", "the most device memory that each client may allocate (default: no limit)", settings.ParseMemory)
+	clientTimeout := timeoutFlag(command, "client-timeout", serve.DefaultClientTimeout, "reclaim the worker of a client whose machine is out of reach for this long")
+	drainTimeout := timeoutFlag(command, "drain-timeout", serve.DefaultDrainTimeout, "after SIGTERM, wait this long for programs to leave")
+	metrics := parsedFlag(command, "metrics", "HOST:PORT", "", "serve Prometheus metrics there, at /metrics, in plain HTTP", remote.ParseListen)
+
+	command.RunE = func(*cobra.Command, []string) error {
+		k, err := file.load()
+		if err != nil {
+			return err
+		}
+		config := serve.Config{
+			Listen: *listen, Metrics: *metrics, Key: k, Env: launch.UserEnvironment(os.Environ()), Quarantine: health.DefaultPath(),
+			MaxClients: *maxClients, ClientMemory: *memory, ClientTimeout: *clientTimeout, DrainTimeout: *drainTimeout,
+			Log: slog.New(slog.NewJSONHandler(os.Stderr, nil)),
+		}
+		if *devices != "" {
+			config.Env = append([]string{control.DevicesVariable + "=" + *devices}, config.Env...)
+		}
+		if warning := key.Exposure(file.path()); warning != "" {
+			config.Log.Warn("key exposed", "text", warning)
+		}
+		if err := runServer(config); err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+	return command
+}
+
+// runServer returns when the server has been drained, or told twice to end.
+func runServer(config serve.Config) error {
+	files, err := layout.Find()
+	if err == nil {
+		err = layout.Require(files.Worker)
+	}
+	if err != nil {
+		return err
+	}
+	config.Worker = files.Worker
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // the clients matter more than whoever read the log
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, unix.SIGTERM, unix.SIGINT)
+	server, err := serve.Start(config)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	for range 2 {
+		select {
+		case <-server.Done():
+			return nil
+		case <-signals:
+			server.Terminate()
+		}
+	}
+	return nil
+}

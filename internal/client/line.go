@@ -1,0 +1,61 @@
+package client
+
+import (
+	"time"
+
+	"durans/internal/control"
+	"durans/internal/transport"
+)
+
+// line is the way to one worker.
+type line struct {
+	link    transport.Link
+	remote  *transport.Remote // the same link, if it crosses a network
+	silence time.Duration     // how long the worker has had work and said nothing
+	heard   uint64
+	patient time.Duration // how long until another connection may be asked for
+}
+
+func (c *Client) openLine(started *control.Started, fd int) (l line, err error) {
+	if started.Link == nil {
+		link, err := transport.OpenLocal(fd)
+		return line{link: link}, err
+	}
+	l.remote, err = transport.NewRemote(c.bell, started.Link.Key.Client(started.Link.Name), true)
+	l.link, l.patient = l.remote, c.relinkAfter() // the first comes unasked
+	return l, err
+}
+
+// relinkAfter is the silence that casts doubt on a connection. After a partition, TCP can take
+// as long again to notice that it is over, by when the worker would have been given up.
+func (c *Client) relinkAfter() time.Duration { return c.settings.HeartbeatTimeout / 4 }
+
+// connect takes over a socket, and shakes hands on it outside the lock.
+func (c *Client) connect(l *line, fd int) {
+	remote := l.remote
+	l.patient = c.relinkAfter()
+	c.spawn(func() { _ = remote.Connect(fd, nil) }) // a failure shows as silence, and is tried again
+}
+
+// silent lets time pass on a line with work in flight, and reports whether its worker has timed out.
+func (c *Client) silent(s *site, l *line, incarnation uint32, tick time.Duration) bool {
+	l.silence += tick
+	if l.remote != nil {
+		if heard := l.remote.Heard(); heard != l.heard { // a long message may be on a slow way
+			l.heard, l.silence = heard, 0
+		}
+		broken := !l.remote.Connected()
+		if l.patient -= tick; l.patient <= 0 && (broken || l.silence >= c.relinkAfter()) {
+			l.patient = c.relinkAfter()
+			c.tell(s, control.Message{Relink: &control.Relink{Incarnation: incarnation}})
+		}
+	}
+	return l.silence > c.settings.HeartbeatTimeout
+}
+
+func (l *line) close() {
+	if l.link != nil {
+		l.link.Close()
+	}
+	*l = line{}
+}

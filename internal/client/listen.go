@@ -1,0 +1,86 @@
+package client
+
+import (
+	"cmp"
+	"fmt"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"durans/internal/control"
+	"durans/internal/recovery"
+)
+
+// tell sends the server a message about a site. If the server is gone, listen finds out.
+func (c *Client) tell(s *site, m control.Message) {
+	m.Site = s.number
+	_ = c.conn.Send(m, control.NoFD)
+}
+
+// listen acts on the server's messages until it hangs up.
+func (c *Client) listen() {
+	for alive := true; alive; {
+		var m control.Message
+		fd, err := c.conn.Receive(&m)
+		c.Enter()
+		if alive = err == nil; !alive {
+			c.loseServer()
+		} else if m.Site >= 0 && m.Site < len(c.sites) && c.hear(c.sites[m.Site], m, fd) {
+			fd = control.NoFD
+		}
+		c.Advance()
+		c.Leave()
+		control.CloseFD(fd)
+	}
+}
+
+// hear reports whether it has kept the descriptor.
+func (c *Client) hear(s *site, m control.Message, fd int) (kept bool) {
+	present := func(incarnation uint32) bool { return incarnation == s.incarnation && s.link != nil }
+	switch {
+	case m.Started != nil && m.Started.Incarnation == s.incarnation && s.phase == starting:
+		c.adopt(s, m.Started, fd)
+	case m.Exited != nil && present(m.Exited.Incarnation):
+		c.bell.Rouse()
+		c.receive(s) // it may have said why
+		s.raise(exitTrouble(m.Exited))
+	case m.Alarm != nil && present(m.Alarm.Incarnation):
+		c.bell.Rouse()
+		s.raise(trouble{class: recovery.Outside, cause: m.Alarm.Cause})
+	case m.Linked != nil && present(m.Linked.Incarnation) && s.remote != nil:
+		c.connect(&s.line, fd)
+		return true
+	case m.Leave != nil && m.Leave.Incarnation == s.incarnation:
+		s.move = cmp.Or(s.move, new(move))
+		s.move.final, s.move.delay, c.active = m.Leave.Final, 0, true
+	case s.move != nil && s.move.heir != nil:
+		return c.hearOfHeir(s, m, fd)
+	}
+	return false
+}
+
+func (c *Client) adopt(s *site, started *control.Started, fd int) {
+	s.outage.doubt = cmp.Or(started.Doubt, s.outage.doubt)
+	if started.Error != "" {
+		s.raise(trouble{class: recovery.Starved, cause: started.Error})
+		return
+	}
+	l, err := c.openLine(started, fd)
+	if err != nil {
+		s.raise(trouble{class: recovery.Starved, cause: err.Error()})
+		return
+	}
+	s.line, c.watched = l, c.watched || started.Watched
+	c.beginReplay(s)
+}
+
+func exitTrouble(exited *control.Exited) trouble {
+	signal := syscall.Signal(exited.Signal)
+	switch signal {
+	case 0:
+		return trouble{class: recovery.Suspect, cause: fmt.Sprintf("exited with status %d", exited.Status)}
+	case unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGFPE, unix.SIGABRT, unix.SIGTRAP:
+		return trouble{class: recovery.Suspect, cause: "crashed with " + unix.SignalName(signal)}
+	}
+	return trouble{class: recovery.Outside, cause: "killed by " + unix.SignalName(signal)}
+}

@@ -1,0 +1,171 @@
+package client
+
+import (
+	"fmt"
+	"time"
+
+	"durans/internal/command"
+	"durans/internal/control"
+	"durans/internal/recovery"
+)
+
+const (
+	// askAgain is how long a site that has nowhere to go waits before it asks once more.
+	askAgain = time.Second
+	// Copying ahead ends when there is no more than minAhead left to copy, after maxRounds, or when a round gains little.
+	minAhead  = 4 * command.PieceSize
+	maxRounds = 4
+)
+
+// move takes a site's work off a draining server.
+//
+// An heir on another server is brought up to one checkpoint after another while the program runs on. Nothing is sent
+// to the old worker past the cut of the last, so the heir goes on from there, and no command is ever run twice.
+type move struct {
+	final bool // see control.Leave
+	delay time.Duration
+	attempt
+}
+
+// attempt is all that is forgotten with an heir.
+type attempt struct {
+	heir  *heir // nil if the site is to wait for a server with its last checkpoint
+	stage stage
+	last  bool // the checkpoint that the stage is about is the last
+	save  *saving
+
+	rounds int
+	dirty  uint64 // what the latest round began with
+}
+
+type stage uint8
+
+const (
+	idle     stage = iota
+	asking         // for an heir
+	copying        // the committed checkpoint to it
+	wanting        // the next checkpoint
+	awaiting       // its commit
+)
+
+// heldAfter reports whether a site must not be sent the entry seq, which is its heir's to run.
+func (s *site) heldAfter(seq uint64) bool { return s.paused() && seq > s.move.save.cut }
+
+func (s *site) paused() bool { return s.move != nil && s.move.last && s.move.save != nil }
+
+func (s *site) wantsCheckpoint() bool { return s.move != nil && s.move.stage == wanting }
+
+// followCheckpoint moves on the moves that are at a stage, as a checkpoint begins, commits or is given up.
+func (c *Client) followCheckpoint(from, to stage) {
+	for _, s := range c.sites {
+		if m := s.move; m != nil && m.stage == from {
+			if m.stage, m.save = to, c.saving; to == wanting {
+				m.save = nil
+			}
+		}
+	}
+}
+
+// tendMove reports whether it has given the rest of Advance more to do.
+func (c *Client) tendMove(s *site) bool {
+	m := s.move
+	switch {
+	case s.phase == absent || s.phase == running && m.stage == idle && m.delay <= 0 && len(c.domains(s)) == 0:
+		c.dropWorker(s)
+		s.phase, s.move = absent, nil
+		c.tell(s, control.Message{Vacate: &control.Vacate{}})
+	case s.phase != running || s.drill != "" || s.trouble != nil:
+	case m.stage == idle && m.delay <= 0:
+		m.stage, m.heir = asking, &heir{incarnation: c.askForWorker(s, true), objects: map[command.ID]*inherited{}}
+	case m.heir != nil && m.heir.link != nil:
+		done, err := c.tendHeir(s, m.heir, m.stage == copying)
+		if err != nil {
+			c.loseHeir(s, err.Error())
+		} else if done {
+			c.endRound(s)
+		}
+		return err != nil || done
+	case m.stage == copying:
+		s.raise(trouble{class: recovery.Outside, cause: "its server is ending, and no other would take its work"})
+		return true
+	}
+	return false
+}
+
+// endRound follows the copying of a checkpoint.
+func (c *Client) endRound(s *site) {
+	m := s.move
+	if m.last {
+		c.handOver(s)
+		return
+	}
+	// The first round is for the objects, whose builds can take longer than any copying.
+	dirty := c.store.DirtyBytes()
+	m.last = m.rounds > 0 && (dirty <= minAhead || dirty > m.dirty/4*3 || m.rounds == maxRounds)
+	m.stage, m.save, m.rounds, m.dirty = wanting, nil, m.rounds+1, dirty
+}
+
+func (c *Client) handOver(s *site) {
+	h, pausedAt := s.move.heir, s.move.save.start
+	s.move = nil
+	c.dropWorker(s)
+	s.line, s.incarnation = h.line, h.incarnation
+	s.takeOver(c.journal.First())
+	c.tell(s, control.Message{Moved: &control.Moved{Incarnation: h.incarnation, Seconds: time.Since(pausedAt).Seconds(), Bytes: h.bytes}})
+}
+
+// hearOfHeir is hear for the messages that are not about the site's present worker.
+func (c *Client) hearOfHeir(s *site, m control.Message, fd int) (kept bool) {
+	h := s.move.heir
+	switch {
+	case m.Started != nil && m.Started.Incarnation == h.incarnation && s.move.stage == asking:
+		if m.Started.Error != "" {
+			c.retryMove(s)
+		} else if l, err := c.openLine(m.Started, fd); err != nil {
+			c.loseHeir(s, err.Error())
+		} else {
+			h.line, s.move.stage, c.watched = l, copying, c.watched || m.Started.Watched
+		}
+	case m.Exited != nil && m.Exited.Incarnation == h.incarnation:
+		c.loseHeir(s, exitTrouble(m.Exited).cause)
+	case m.Alarm != nil && m.Alarm.Incarnation == h.incarnation:
+		c.loseHeir(s, m.Alarm.Cause)
+	case m.Linked != nil && m.Linked.Incarnation == h.incarnation && h.remote != nil:
+		c.connect(&h.line, fd)
+		return true
+	}
+	return false
+}
+
+func (c *Client) loseHeir(s *site, why string) {
+	c.tell(s, control.Message{Moved: &control.Moved{Incarnation: s.move.heir.incarnation, Cause: why}})
+	c.retryMove(s)
+}
+
+// retryMove waits for another chance or, if there will be none, takes a checkpoint to wait with.
+func (c *Client) retryMove(s *site) {
+	s.dropHeir()
+	if m := s.move; m.final {
+		m.stage, m.last = wanting, true
+	} else {
+		m.delay = askAgain
+	}
+}
+
+func (s *site) dropHeir() {
+	if m := s.move; m != nil {
+		if m.heir != nil {
+			m.heir.close()
+		}
+		m.attempt = attempt{}
+	}
+}
+
+// tickMove lets time pass.
+func (c *Client) tickMove(s *site, tick time.Duration) {
+	m := s.move
+	m.delay -= tick
+	if h := m.heir; h != nil && h.busy() && c.silent(s, &h.line, h.incarnation, tick) {
+		c.loseHeir(s, fmt.Sprintf("no heartbeat for %v", c.settings.HeartbeatTimeout))
+	}
+}

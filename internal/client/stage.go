@@ -1,0 +1,189 @@
+package client
+
+import (
+	"math/bits"
+	"slices"
+
+	"durans/internal/command"
+)
+
+// maxStaged is how many pieces of one op's memory may be on their way through the client.
+const maxStaged = 8
+
+// shared is an allocation of a domain that spans sites.
+//
+// Each site's copy is an allocation in its own right. Bytes pass between them as an ordinary Read at one and a Write at
+// the other, so each site's journal holds all that its replay needs, and a replay of the Read is checked like any result.
+type shared struct {
+	current currency
+	lanes   map[int]*Lane // at each site that has used it, the home of the lane that last did
+}
+
+// claim is an op's turn at its memory, from when nothing else holds it back until all of it has been dispatched.
+// Ops that conflict with it wait, so what it has fetched is still current when it runs.
+type claim struct {
+	op      *Op
+	lacks   []missing
+	fetched int    // how many of lacks are wholly under way,
+	next    uint64 // and how far the next is
+	flying  []*passage
+	refusal int32 // of the driver, to take a piece
+}
+
+type missing struct {
+	lack
+	mem command.ID
+}
+
+// passage is one piece on its way.
+type passage struct {
+	to          command.Range
+	data        []byte
+	read, write Event
+	writing     bool
+}
+
+// writes leaves out Borrows, or an input that several sites use would go back and forth at every launch.
+func writes(r command.Range) bool { return r.Mode == command.Writes }
+
+func (k *claim) conflicts(op *Op) bool {
+	return slices.ContainsFunc(k.op.Access, func(a command.Range) bool {
+		return slices.ContainsFunc(op.Access, func(b command.Range) bool {
+			return a.Mem.Any() == b.Mem.Any() && a.Offset < b.End() && b.Offset < a.End() && (writes(a) || writes(b) || a.Mem == b.Mem)
+		})
+	})
+}
+
+// provide reports whether an op's site has all the memory that the op needs, and otherwise sees that it will.
+func (c *Client) provide(op *Op) bool {
+	if op.claim == nil {
+		if slices.ContainsFunc(c.claims, func(k *claim) bool { return k.conflicts(op) }) {
+			return false
+		}
+		op.claim = &claim{op: op, lacks: c.lacksOf(op)}
+		c.claims, c.unstaged = append(c.claims, op.claim), c.unstaged || len(op.claim.lacks) > 0
+	}
+	return len(op.claim.lacks) == 0
+}
+
+func (c *Client) lacksOf(op *Op) (all []missing) {
+	site := op.lane.site.number
+	for i, r := range op.Access {
+		if op.Kind == command.Write && len(op.Payload) == 0 {
+			// It replaces every byte, unless the driver refuses its first piece.
+			if r.Size = min(r.Size, command.PieceSize); op.Flags&command.Confirm == 0 {
+				return nil
+			}
+		}
+		if slices.ContainsFunc(op.Access[:i], func(o command.Range) bool { return o.Mem == r.Mem && o.Offset <= r.Offset && r.End() <= o.End() }) {
+			continue
+		}
+		for l := range c.shared[r.Mem.Any()].current.lacks(site, r.Offset, r.End()) {
+			all = append(all, missing{l, r.Mem})
+		}
+	}
+	return all
+}
+
+// noteUse follows a command of the program's that has been dispatched on a lane.
+func (c *Client) noteUse(l *Lane, access []command.Range) {
+	for _, r := range access {
+		m := c.shared[r.Mem.Any()]
+		if m.lanes[l.site.number] = l.home; writes(r) {
+			m.current = m.current.set(r.Offset, r.End(), SiteSet(0).With(l.site.number))
+		}
+	}
+}
+
+func (c *Client) dropClaim(op *Op) {
+	if op.claim != nil {
+		c.claims = slices.DeleteFunc(c.claims, func(k *claim) bool { return k == op.claim })
+		op.claim, c.stirred = nil, true
+	}
+}
+
+// tendClaims moves each piece on, from its Read to its Write.
+func (c *Client) tendClaims() {
+	c.unstaged = false
+	for i := len(c.claims) - 1; i >= 0; i-- { // one that is refused takes itself out
+		if k := c.claims[i]; len(k.lacks) > 0 {
+			c.tendClaim(k)
+		}
+	}
+}
+
+func (c *Client) tendClaim(k *claim) {
+	k.flying = slices.DeleteFunc(k.flying, func(p *passage) bool { return c.tendPassage(k, p) })
+	for k.fetched < len(k.lacks) && len(k.flying) < maxStaged && k.refusal == 0 {
+		c.fetch(k)
+	}
+	if len(k.flying) > 0 {
+		return
+	}
+	op, site := k.op, k.op.lane.site.number
+	switch c.stirred = true; {
+	case k.refusal == 0:
+		for _, l := range k.lacks {
+			m := c.shared[l.mem.Any()]
+			m.current, m.lanes[site] = m.current.add(l.from, l.to, site), op.lane.home
+		}
+		k.lacks = nil
+	case op.Event.confirming:
+		op.Event.Refusal = k.refusal
+		op.lane.held.Remove(slices.Index(op.lane.held.Items(), op))
+		c.holding = slices.DeleteFunc(c.holding, func(l *Lane) bool { return l.held.Len() == 0 })
+		c.end(op, Refused)
+	default: // no call is left to return it, so the next refusal is a fault
+		k.fetched, k.next, k.refusal, c.unstaged = 0, 0, 0, true
+	}
+}
+
+// fetch starts the Read of the next piece. Pieces end where a checkpoint's blocks do, so that their Writes can serve as such.
+func (c *Client) fetch(k *claim) {
+	l := k.lacks[k.fetched]
+	from := max(l.from, k.next)
+	size := min(l.to-from, command.PieceSize-from%command.PieceSize)
+	if k.next = from + size; k.next == l.to {
+		k.fetched, k.next = k.fetched+1, 0
+	}
+	p := &passage{to: command.Range{Mem: l.mem, Offset: from, Size: size, Mode: command.Writes}, data: c.stagingBlock()[:size]}
+	source := bits.TrailingZeros64(uint64(l.holders))
+	c.pass(c.shared[l.mem.Any()].lanes[source], command.Read, command.Range{Mem: l.mem.At(source), Offset: from, Size: size}, p.data, &p.read)
+	k.flying = append(k.flying, p)
+}
+
+// tendPassage reports whether the piece is in the journal for good, or has been refused.
+func (c *Client) tendPassage(k *claim, p *passage) bool {
+	if !p.writing && p.read.State == Done {
+		p.writing, p.write.confirming = true, k.op.Event != nil && k.op.Event.confirming // a driver may put off allocating until now
+		c.pass(k.op.lane.home, command.Write, p.to, p.data, &p.write)
+	}
+	if p.write.State == Held || p.write.confirming && !p.write.accepted && !p.write.Ended() {
+		return false
+	}
+	if p.write.State == Refused {
+		k.refusal = p.write.Refusal
+	}
+	if len(c.spareBlocks) < maxStaged {
+		c.spareBlocks = append(c.spareBlocks, p.data)
+	}
+	return true
+}
+
+func (c *Client) pass(l *Lane, kind command.Kind, r command.Range, data []byte, e *Event) {
+	op := c.NewOp(l)
+	op.Kind, op.Access, op.Memory, op.Event, op.staging = kind, append(op.Access, r), Plain(data), e, true
+	if e.confirming {
+		op.Flags = command.Confirm
+	}
+	c.hold(op)
+}
+
+func (c *Client) stagingBlock() (b []byte) {
+	last := len(c.spareBlocks) - 1
+	if last < 0 {
+		return make([]byte, command.PieceSize)
+	}
+	b, c.spareBlocks = c.spareBlocks[last], c.spareBlocks[:last]
+	return b[:command.PieceSize]
+}

@@ -1,0 +1,41 @@
+package control
+
+// ReportKind says what a Report is about. All but Notice and Failed are also names in the events file.
+type ReportKind string
+
+// What a client reports, with the fields that each kind sets.
+const (
+	Fault      ReportKind = "fault"      // Cause
+	Recovered  ReportKind = "recovered"  // Seconds, Replayed, Bytes restored, Text
+	Checkpoint ReportKind = "checkpoint" // Bytes read, Stored, Seconds, Overlapped
+	Diverged   ReportKind = "diverged"   // Kernels, and Text unless a Failed or a retry follows
+	Failed     ReportKind = "failed"     // Text: work was lost, and the program gets errors
+	Notice     ReportKind = "notice"     // Text
+)
+
+// Report is something that happened to a client.
+type Report struct {
+	Kind ReportKind `json:"kind"`
+	// Text, if any, is a line for the user, without the "durans: " prefix.
+	Text     string  `json:"text,omitempty"`
+	Cause    string  `json:"cause,omitempty"`
+	Seconds  float64 `json:"seconds,omitempty"`
+	Replayed uint64  `json:"replayed,omitempty"`
+	Bytes    uint64  `json:"bytes,omitempty"`
+	// InPlace marks a Recovered that took no new worker, and so proves nothing about earlier results.
+	InPlace    bool     `json:"in_place,omitempty"`
+	Overlapped bool     `json:"overlapped,omitempty"`
+	Stored     uint64   `json:"stored,omitempty"`
+	Kernels    []string `json:"kernels,omitempty"`
+}
+
+// Progress is a client's state for `durans status`. It is sent a few times a second while that changes.
+type Progress struct {
+	Launches uint64 `json:"launches"`
+	// The work at risk is what a fault would replay now: how many commands, the
+	// memory that they hold in the journal, and how long the device spent on them.
+	CommandsAtRisk uint64  `json:"commands_at_risk"`
+	JournalBytes   uint64  `json:"journal_bytes"`
+	SecondsAtRisk  float64 `json:"seconds_at_risk"`
+	Recovering     bool    `json:"recovering"`
+}

@@ -1,0 +1,72 @@
+// Package host runs workers on this machine's devices, for clients here or across a network.
+// It knows nothing of the API that clients and workers speak to each other.
+//
+// Lock order: Tenant.mu, lease.mu, pool.mu, worker.mu. None is held while a message is delivered, which
+// may block. ward.mu is held across health queries, which may too, and comes before pool.mu and after no other.
+package host
+
+import (
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"durans/internal/control"
+	"durans/internal/health"
+)
+
+// Config says what a host runs.
+type Config struct {
+	// Worker is the path of the worker program, and Env its whole environment.
+	Worker string
+	Env    []string
+	// Errors, unless nil, takes the place of this process's standard error in workers.
+	Errors *os.File
+	// ReadyTimeout bounds a worker's start-up. Zero means a minute: a large node's driver can need half of that.
+	ReadyTimeout time.Duration
+	Health       health.Config
+	// Memory, unless zero, is the most device memory that a client may allocate.
+	Memory uint64
+	// Lasting says that more clients will come after the last has gone, so a spare is kept for them.
+	Lasting bool
+}
+
+// Host is this machine's devices.
+type Host struct {
+	config   Config
+	pool     *pool
+	health   *health.Monitor
+	watching bool // some device may have a detector
+	tenants  atomic.Int64
+}
+
+// Open returns once the first worker is ready.
+func Open(config Config) (*Host, error) {
+	p, err := newPool(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Host{config: config, pool: p, health: health.New(config.Health), watching: slices.ContainsFunc(p.devices, health.Covers)}, nil
+}
+
+// Survey starts a worker just to return its inventory and its devices.
+func Survey(config Config) ([]byte, []control.Device, error) {
+	p, err := newPool(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	p.close()
+	return p.inventory, p.devices, nil
+}
+
+// Inventory returns the first worker's description of the devices.
+func (h *Host) Inventory() []byte { return h.pool.inventory }
+
+// Devices says which hardware they are.
+func (h *Host) Devices() []control.Device { return h.pool.devices }
+
+// Close must follow that of every tenant.
+func (h *Host) Close() {
+	h.health.Close()
+	h.pool.close()
+}

@@ -1,0 +1,120 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"durans/internal/control"
+	"durans/internal/health"
+	"durans/internal/prose"
+	"durans/internal/settings"
+)
+
+// ward is what a host knows of one client's devices, from worker to worker.
+type ward struct {
+	// synced says that a checkpoint, and so a check of every device, comes before each release.
+	synced bool
+
+	mu    sync.Mutex
+	used  []control.Device          // originals, as far as the client and its supervised workers have said
+	last  map[string]control.Device // see placement
+	watch *health.Watch             // the newest worker's, until it is closed
+	// doubt is an alarm that results may have been released ahead of, until a replay has borne them out.
+	doubt   string
+	refuted bool // a replay differed while in doubt, which the client has explained
+}
+
+func newWard(s settings.Settings) *ward {
+	return &ward{synced: s.Checkpoint.Mode == settings.Sync, last: map[string]control.Device{}}
+}
+
+func (t *Tenant) newPlacement(present []control.Device) (*placement, error) {
+	p := &placement{
+		originals: t.terms.Devices, present: present, last: t.ward.last, homes: map[string]home{},
+		foreign: t.foreign, anyModel: t.terms.Settings.AnyModel,
+	}
+	return p, p.placeAll(t.ward.used, t.host.health.Vet, t.host.health.Screen)
+}
+
+// admit closes the account of the last worker, and says why there is no use in starting another, if so.
+func (l *lease) admit() (doubt string, err error) {
+	t, w := l.tenant, l.tenant.ward
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if l.isOver() {
+		return "", errAbandoned
+	}
+	w.closeWatch()
+	w.doubt = cmp.Or(w.doubt, l.needs.Doubt)
+	for _, d := range t.terms.Devices {
+		if slices.Contains(l.needs.Devices, d.ID) && !slices.Contains(w.used, d) {
+			w.used = append(w.used, d)
+		}
+	}
+	switch limit := t.host.config.Memory; {
+	case l.refusal != "":
+		err = errors.New(l.refusal)
+	case limit > 0 && l.needs.Memory > limit:
+		err = fmt.Errorf("the program has %s of device memory, and --client-memory is %s there", prose.Bytes(l.needs.Memory), prose.Bytes(limit))
+	case t.host.watching || t.foreign:
+		if _, err = t.newPlacement(t.host.pool.devices); err != nil && t.host.watching {
+			t.host.pool.dropSpare() // its driver holds the device, which would prevent a reset
+		}
+	}
+	return w.doubt, err
+}
+
+// supervise plans a worker's use of its devices. It returns nil if there is nothing to watch and nothing has moved.
+func (l *lease) supervise(w *worker) (*supervisor, error) {
+	t := l.tenant
+	if !t.host.watching && slices.Equal(w.ready.Devices, t.terms.Devices) {
+		return nil, nil
+	}
+	t.ward.mu.Lock()
+	defer t.ward.mu.Unlock()
+	if l.isOver() { // the watch may be a newer lease's
+		return nil, errAbandoned
+	}
+	p, err := t.newPlacement(w.ready.Devices)
+	if err != nil {
+		return nil, err
+	}
+	t.ward.closeWatch()
+	t.ward.watch = t.host.health.Watch()
+	return &supervisor{tenant: t, placement: p, watch: t.ward.watch}, nil
+}
+
+func (w *ward) closeWatch() {
+	if w.watch == nil {
+		return
+	}
+	if doubt := w.watch.Close(); !w.synced {
+		w.doubt = cmp.Or(w.doubt, doubt)
+	}
+	w.watch = nil
+}
+
+// hear follows the fate of the results that are in doubt.
+func (w *ward) hear(kind control.ReportKind) {
+	if kind != control.Recovered && kind != control.Diverged {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if kind == control.Recovered {
+		w.doubt = ""
+	} else if w.doubt != "" {
+		w.refuted = true
+	}
+}
+
+// discharge makes the last check of a client that has ended.
+func (w *ward) discharge() control.Farewell {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.closeWatch()
+	return control.Farewell{Doubt: w.doubt, Refuted: w.refuted}
+}

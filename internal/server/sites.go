@@ -1,0 +1,112 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"durans/internal/control"
+	"durans/internal/health"
+	"durans/internal/host"
+	"durans/internal/remote"
+	"durans/internal/route"
+)
+
+// survey asks each site's first server what it has.
+func (s *Server) survey() (err error) {
+	homes := s.config.Fleet.Homes()
+	inventories, failures := make([][]byte, len(homes)), make([]error, len(homes))
+	s.devices = make([][]control.Device, len(homes))
+	var asking sync.WaitGroup
+	for site, address := range homes {
+		asking.Add(1)
+		go func() {
+			defer asking.Done()
+			inventories[site], s.devices[site], failures[site] = s.surveySite(site, address)
+		}()
+	}
+	asking.Wait()
+	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
+		return failures[i]
+	}
+	s.inventory, s.places, err = s.config.Merge(inventories)
+	return err
+}
+
+func (s *Server) surveySite(site int, address string) ([]byte, []control.Device, error) {
+	if address == route.Local {
+		h, err := s.localHost()
+		if err != nil {
+			return nil, nil, err
+		}
+		return h.Inventory(), h.Devices(), nil
+	}
+	status, err := remote.Query(context.Background(), address, s.config.Fleet.Key())
+	if err == nil && status.Refusal() != "" {
+		if others, _ := s.config.Fleet.Candidates(site); len(others) < 2 {
+			err = errors.New(status.Refusal() + "; try again later, or name a --standby")
+		}
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot use server %s: %w", address, err)
+	}
+	return status.Inventory, status.Devices, nil
+}
+
+// standbys returns the servers that work may go to, but that it does not begin on.
+func (s *Server) standbys() (all []string) {
+	for site, home := range s.config.Fleet.Homes() {
+		candidates, _ := s.config.Fleet.Candidates(site) // with none, there is nothing to check
+		for _, address := range candidates {
+			if address != home && !slices.Contains(all, address) {
+				all = append(all, address)
+			}
+		}
+	}
+	return all
+}
+
+// vetStandby warns of one that would be of no use, so that the user does not find out a week into the run.
+func (s *Server) vetStandby(ctx context.Context, address string) {
+	status, err := remote.Query(ctx, address, s.config.Fleet.Key())
+	if err == nil && !s.config.Settings.AnyModel && !slices.ContainsFunc(slices.Concat(s.devices...), func(d control.Device) bool {
+		return slices.ContainsFunc(status.Devices, func(other control.Device) bool { return other.Model == d.Model })
+	}) {
+		err = errors.New("none of its devices has the model and driver of one of this run's, so it takes --failover any-model")
+	}
+	if err != nil && ctx.Err() == nil {
+		s.log.say(fmt.Sprintf("standby %s could not take over now (%v)", address, err))
+	}
+}
+
+// localHost loads no driver until it is first needed.
+func (s *Server) localHost() (*host.Host, error) {
+	s.hosting.Lock()
+	defer s.hosting.Unlock()
+	var err error
+	if s.host == nil {
+		s.host, err = host.Open(host.Config{
+			Worker: s.config.Worker, Env: s.config.Env, ReadyTimeout: s.config.ReadyTimeout,
+			Health: health.Config{Deadline: health.DeadlineFor(s.config.Settings), Quarantine: s.config.Quarantine, Say: s.log.say},
+		})
+	}
+	return s.host, err
+}
+
+// opener returns the Open of one site's route.
+func (c *client) opener(site int, claim string) func(context.Context, string, route.Sink) (route.Tenancy, error) {
+	s := c.server
+	terms := control.Terms{PID: c.pid, Program: c.program, Settings: s.config.Settings, Devices: s.devices[site]}
+	return func(ctx context.Context, address string, deliver route.Sink) (route.Tenancy, error) {
+		if address != route.Local {
+			return remote.Open(ctx, address, s.config.Fleet.Key(), claim, terms, deliver)
+		}
+		h, err := s.localHost()
+		if err != nil {
+			return nil, err
+		}
+		return h.Admit(terms, c.bell, deliver), nil
+	}
+}

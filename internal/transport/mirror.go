@@ -1,0 +1,164 @@
+package transport
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+)
+
+// A stream keeps a ring alike at both ends. Numbers are little-endian.
+//
+//	stream  = received:8 {segment}
+//	segment = freed:8 length:4 frames
+//
+// Received is how much of the other stream's ring has arrived, so that a new connection goes on where the last ended.
+// Freed is how much of it has been used, and may be overwritten. The frames are whole, and may be none.
+// The top bit of length says that they begin at the start of the ring.
+const (
+	greetingBytes = 8
+	segmentHeader = 12
+	wrapBit       = 1 << 31
+
+	// A segment takes no further frame once it has this many bytes, since none can be used until all have come.
+	segmentBytes = 128 << 10
+	// recordBytes is the most that TLS encrypts at once.
+	recordBytes = 16 << 10
+	// maxUntold leaves a sender room for its longest frame, and for the skip before that.
+	maxUntold = ringBytes / 4
+)
+
+var errNonsense = errors.New("the peer broke the link's protocol")
+
+// mirror stands for the far end of a link's rings: it takes frames from out, and adds frames to in.
+type mirror struct {
+	out, in ring
+	stream
+}
+
+// stream is all that is forgotten with a connection.
+type stream struct {
+	greeted, answered bool // this side has sent its greeting, and has had the other's
+	sent, told        uint64
+	sending           []byte // the rest of a segment
+
+	taken   int // bytes of the other's stream
+	header  [segmentHeader]byte
+	filled  int
+	filling []byte // where the rest of a segment goes
+	end     uint64 // the position after it
+	// owing asks for a segment even if there is nothing to say.
+	owing bool
+}
+
+func (m *mirror) unsent() uint64 { return m.out.written.Load() - m.sent }
+
+func (m *mirror) mustTell() bool { return m.in.freed.Load()-m.told >= maxUntold }
+
+// next returns more of the stream, or nil. Short pieces are put together in record, which it overwrites.
+func (m *mirror) next(record *[recordBytes]byte) ([]byte, error) {
+	switch {
+	case !m.greeted:
+		m.greeted = true
+		return binary.LittleEndian.AppendUint64(record[:0], m.in.written.Load()), nil
+	case len(m.sending) > 0:
+		piece := m.sending[:min(len(m.sending), 4*recordBytes)]
+		m.sending = m.sending[len(piece):]
+		return piece, nil
+	case !m.answered || m.unsent() == 0 && !m.mustTell() && !m.owing:
+		return nil, nil
+	}
+	wraps, err := m.cut()
+	if err != nil {
+		return nil, err
+	}
+	length := uint32(len(m.sending))
+	if wraps {
+		length |= wrapBit
+	}
+	m.told, m.owing = m.in.freed.Load(), false
+	binary.LittleEndian.PutUint64(record[:], m.told)
+	binary.LittleEndian.PutUint32(record[8:], length)
+	n := copy(record[segmentHeader:], m.sending)
+	m.sending = m.sending[n:]
+	return record[:segmentHeader+n], nil
+}
+
+// cut sets sending to the frames of the next segment.
+func (m *mirror) cut() (wraps bool, err error) {
+	written, start := m.out.written.Load(), m.sent
+	for m.sent < written && m.sent-start < segmentBytes && (m.sent == start || m.sent%ringBytes != 0) {
+		rest := m.out.data[m.sent%ringBytes:]
+		kind, _, size := frameAt(rest)
+		if size > min(written-m.sent, uint64(len(rest))) { // the peer's greeting pointed into a frame
+			return false, errNonsense
+		}
+		if kind == frameSkip && m.sent > start {
+			break
+		}
+		if m.sent += size; kind == frameSkip {
+			wraps, start = true, m.sent
+		}
+	}
+	m.sending = m.out.data[start%ringBytes:][:m.sent-start]
+	return wraps, nil
+}
+
+// read takes in the stream until from fails or a segment has brought news: frames, or room for more.
+func (m *mirror) read(from io.Reader) (n int, news bool, err error) {
+	for !news && err == nil {
+		var got int
+		if len(m.filling) > 0 {
+			got, err = from.Read(m.filling)
+			if m.filling = m.filling[got:]; len(m.filling) == 0 {
+				m.in.written.Store(m.end)
+				news = true
+			}
+		} else {
+			got, news, err = m.readHeader(from)
+		}
+		n += got
+	}
+	return n, news, err
+}
+
+func (m *mirror) readHeader(from io.Reader) (n int, news bool, err error) {
+	size := segmentHeader
+	if !m.answered {
+		size = greetingBytes
+	}
+	n, err = from.Read(m.header[m.filled:size])
+	if m.filled += n; m.filled < size {
+		return n, false, err
+	}
+	m.filled = 0
+	position, freed := binary.LittleEndian.Uint64(m.header[:]), m.out.freed.Load()
+	switch {
+	case position < freed || position > m.out.written.Load() || position%frameHeader != 0:
+		return n, false, errNonsense
+	case !m.answered:
+		m.answered, m.sent, m.owing = true, position, true // the last word on what is freed may have been lost
+		return n, true, err
+	case position > m.sent-uint64(len(m.sending)) || !m.place(binary.LittleEndian.Uint32(m.header[8:])):
+		return n, false, errNonsense
+	}
+	m.out.freed.Store(position)
+	return n, position > freed, err
+}
+
+// place finds the room for a segment's frames, and reports whether the sender had the right to it.
+func (m *mirror) place(field uint32) bool {
+	at, length, skip := m.in.written.Load(), uint64(field&^wrapBit), uint64(0)
+	if field&wrapBit != 0 {
+		skip = ringBytes - at%ringBytes
+	}
+	start := (at + skip) % ringBytes
+	if m.end = at + skip + length; length%frameHeader != 0 || start+length > ringBytes || m.end > m.in.freed.Load()+ringBytes {
+		return false
+	}
+	if skip > 0 {
+		m.in.position = at
+		m.in.putHeader(frameSkip, 0)
+	}
+	m.filling = m.in.data[start:][:length]
+	return skip == 0 || length > 0
+}

@@ -1,0 +1,199 @@
+package transport
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A packet costs both ends more than a launch does, so a client's stream of commands is sent in batches.
+const (
+	// burst is how many Wakes after each wait are acted on at once, which covers a request and its answer.
+	burst = 4
+	// batchTime is how often a stream is sent while it lasts, and batchDelay how long its last commands may lie.
+	batchTime  = 200 * time.Microsecond
+	batchDelay = 500 * time.Microsecond
+	// lookTime is how often a client that is not waiting looks for replies.
+	lookTime = 100 * time.Microsecond
+
+	// quietDelay is how long a message may lie that no Wake follows.
+	quietDelay = 5 * time.Millisecond
+	// signTime is how often a receiver gives a sign of life while a long segment trickles in.
+	signTime = 100 * time.Millisecond
+)
+
+// Remote is a Link through TLS. It outlasts its connections: when one breaks,
+// messages wait in the rings, and the next goes on with none lost or repeated.
+//
+// Whichever thread calls it, or waits for its bell, does the reading and writing.
+type Remote struct {
+	*Local
+	bell   *Bell
+	config *tls.Config
+	client bool
+
+	due   atomic.Int64 // the delay that the courier's timer was set to, until it fires
+	heard atomic.Uint64
+	fault atomic.Pointer[error] // what the peer did that no new connection can mend
+
+	mu             sync.Mutex // guards all below
+	mirror         mirror
+	courier        courier
+	socket         *socket // nil between connections
+	tls            *tls.Conn
+	record         [recordBytes]byte
+	credit         int // of burst
+	pushed, looked time.Time
+	listening      bool // a thread sleeps, and the bell has not been rung since
+	closed         bool
+}
+
+// NewRemote makes a client's end or a worker's, with no connection yet. It rings bell when there is news.
+// Links of one bell must be made and closed one at a time.
+func NewRemote(bell *Bell, config *tls.Config, client bool) (*Remote, error) {
+	memory, err := unix.Mmap(-1, 0, linkBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	if err != nil {
+		return nil, fmt.Errorf("mapping a link's memory: %w", err)
+	}
+	r := &Remote{Local: localAt(memory), bell: bell, config: config, client: client}
+	r.wake, r.mirror = r.send, mirror{out: r.out, in: r.in}
+	if r.courier, err = newCourier(); err != nil {
+		r.Local.Close()
+		return nil, err
+	}
+	bell.follow(r, true)
+	go r.carry()
+	return r, nil
+}
+
+// Connect takes over a TCP socket, of which prefix has been read. Once the peer has proved
+// itself, that replaces any earlier one. It may be called from any goroutine, and waits for the handshake.
+func (r *Remote) Connect(fd int, prefix []byte) error {
+	s := &socket{fd: fd, prefix: prefix, deadline: time.Now().Add(HandshakeTimeout)}
+	conn := tls.Server(s, r.config)
+	if r.client {
+		conn = tls.Client(s, r.config)
+	}
+	err := conn.Handshake()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil && r.closed {
+		err = net.ErrClosed
+	}
+	if err == nil {
+		r.drop(nil)
+		err = r.courier.control(unix.EPOLL_CTL_ADD, fd, 0)
+	}
+	if err != nil {
+		_ = s.Close()
+		return err
+	}
+	s.deadline = time.Time{}
+	r.socket, r.tls, r.mirror.stream = s, conn, stream{}
+	r.pump()
+	return nil
+}
+
+// Connected reports whether there is a connection that has not been seen to break.
+func (r *Remote) Connected() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.socket != nil
+}
+
+// Heard changes whenever bytes arrive, even if they are not yet a whole message.
+func (r *Remote) Heard() uint64 { return r.heard.Load() }
+
+// TrySend implements Link.
+func (r *Remote) TrySend(head, body []byte) bool {
+	taken := r.Local.TrySend(head, body)
+	if taken && r.due.Load() == 0 {
+		r.mu.Lock()
+		r.pushWithin(quietDelay)
+		r.mu.Unlock()
+	}
+	return taken
+}
+
+// send is what Wake does.
+func (r *Remote) send() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.client && r.credit == 0 && r.mirror.unsent() < recordBytes && time.Since(r.pushed) < batchTime {
+		r.pushWithin(batchDelay)
+		return
+	}
+	r.credit = max(r.credit-1, 0)
+	r.push()
+}
+
+// Receive implements Link.
+func (r *Remote) Receive() ([]byte, error) {
+	if message, err := r.Local.Receive(); message != nil || err != nil {
+		return message, err
+	}
+	r.mu.Lock()
+	if !r.client || time.Since(r.looked) >= lookTime {
+		r.pull()
+	}
+	if r.mirror.mustTell() || r.mirror.owing {
+		r.push()
+	}
+	r.mu.Unlock()
+	if err := r.fault.Load(); err != nil {
+		return nil, *err
+	}
+	return r.Local.Receive()
+}
+
+// poll is called over and over by a thread that waits for the bell.
+func (r *Remote) poll() {
+	if r.mu.TryLock() {
+		r.credit = burst
+		r.pump()
+		r.mu.Unlock()
+	}
+}
+
+// listen is called by a thread that is about to sleep until the bell rings.
+func (r *Remote) listen() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.credit, r.listening = burst, true
+	r.pump()
+}
+
+// Close implements Link.
+func (r *Remote) Close() {
+	r.bell.follow(r, false)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.drop(nil)
+	r.closed = true
+	r.courier.wakeIn(1)
+	r.Local.Close()
+}
+
+// drop gives up the connection, if there is one.
+func (r *Remote) drop(why error) {
+	if errors.Is(why, errNonsense) {
+		r.fault.Store(&why)
+	}
+	if r.socket != nil {
+		_ = r.courier.control(unix.EPOLL_CTL_DEL, r.socket.fd, 0) // closing would not do that while a forked child has it
+		_ = r.socket.Close()
+		r.socket, r.tls = nil, nil
+		r.ring()
+	}
+}
+
+func (r *Remote) ring() {
+	r.listening = false
+	r.bell.Ring()
+}

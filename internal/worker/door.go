@@ -1,0 +1,30 @@
+package worker
+
+import (
+	"durans/internal/control"
+	"durans/internal/transport"
+)
+
+// maxHandshakes is how many connections may be proving themselves to a worker at once. Others are dropped, and dial again.
+const maxHandshakes = 16
+
+// Answer gives link each connection that comes through the door, and returns when the server has closed that.
+func Answer(door *control.Conn, link *transport.Remote) {
+	places := make(chan struct{}, maxHandshakes)
+	for {
+		var m control.Message
+		socket, err := door.Receive(&m)
+		switch {
+		case err != nil:
+			return
+		case m.Connection == nil || socket == control.NoFD || len(places) == cap(places):
+			control.CloseFD(socket)
+			continue
+		}
+		places <- struct{}{}
+		go func() {
+			_ = link.Connect(socket, m.Connection.Prefix) // one that fails leaves the link as it was
+			<-places
+		}()
+	}
+}
