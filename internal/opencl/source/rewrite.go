@@ -118,10 +118,10 @@ func (r *rewriter) conditional(l line, name string) (text string, changed bool) 
 		found := 0
 		condition := w.condition(operandsOf(l), r.probing, func(probe string, h headerName) string {
 			_, err := r.lookFor(h, probe == "__has_include_next")
-			if errors.Is(err, fs.ErrNotExist) && probe != "__has_embed" && !slices.Contains(compilersOwn, h.path) {
+			if errors.Is(err, fs.ErrNotExist) && probe != "__has_embed" {
 				return "0"
 			}
-			w.failed = w.failed || probe == "__has_embed" || err != nil && !errors.Is(err, fs.ErrNotExist)
+			w.failed = w.failed || probe == "__has_embed" || err != nil
 			found++
 			return "1"
 		})
