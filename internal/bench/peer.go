@@ -67,7 +67,7 @@ func (p peer) measure(w work) *Peer {
 		return &Peer{NotMeasured: p.err.Error()}
 	}
 	w = w.times(max(1, p.bench.scaled(w.count)/peerShare))
-	_, err := p.bench.compare(w.times(1), 1, p.native, p.remote) // fills its cache of compiled kernels
+	_, err := p.bench.compare(w.times(1), 1, p.remote, p.native) // fills its cache of compiled kernels
 	var samples [][]sample
 	if err == nil {
 		samples, err = p.bench.compare(w, p.bench.Rounds, p.native, p.remote)

@@ -41,7 +41,7 @@ func serveWithOwnFiles(t *testing.T, dir, own string) *harness.Server {
 
 func TestBuildsOnAServerSeeOnlyTheClientsFiles(t *testing.T) {
 	const stringify, wrong = "#define Q(x) #x\n#define STR(x) Q(x)\n", "#define STEP 666\n"
-	files := map[string]string{"here.h": "#define STEP 7\n", "inc/step.h": "#define V \"value.h\"\n#include V\n", "inc/value.h": "#define STEP 7\n"}
+	files := map[string]string{"here.h": "#define STEP 7\n", "inc/outer.h": "#define V \"value.h\"\n#include V\n", "inc/value.h": "#define STEP 7\n"}
 	many := "#if __has_include(<here.h>)\n"
 	for i := range 1001 {
 		files[fmt.Sprint("many/", i)], many = "", many+fmt.Sprintf("#include <many/%d>\n", i)
@@ -54,7 +54,7 @@ func TestBuildsOnAServerSeeOnlyTheClientsFiles(t *testing.T) {
 	}
 	for name, own := range map[string]map[string]string{
 		"absent": nil,
-		"other":  {"here.h": wrong, "inc/step.h": wrong, "inc/value.h": wrong, "theirs.h": wrong},
+		"other":  {"here.h": wrong, "inc/outer.h": wrong, "inc/value.h": wrong, "theirs.h": wrong},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := serveWithOwnFiles(t, dir, folderOfHeaders(t, own))
@@ -63,15 +63,15 @@ func TestBuildsOnAServerSeeOnlyTheClientsFiles(t *testing.T) {
 			}
 			for _, c := range [][2]string{
 				{`#include "here.h"`, "-I DIR/nowhere"},
-				{`#include <step.h>`, "-Iinc"},
-				{stringify + "#include STR(ROOT/step.h)", "-DROOT=DIR/inc"},
+				{`#include <outer.h>`, "-Iinc"},
+				{stringify + "#include STR(ROOT/outer.h)", "-DROOT=DIR/inc"},
 				{"#include H", "-DH=<value.h> -I DIR/inc"},
 				{"#if __has_include(\"theirs.h\")\n#include \"theirs.h\"\n#elif __has_include(\"here.h\")\n#define STEP 7\n#endif", ""},
 			} {
 				want := build(c[0], c[1]).Succeed(t).WantStdout("14\n").Stdout
 				remote(build(c[0], c[1]), "--fault", "kill@launch=2").WantStatus(0).WantStdout(want).WantEvents("recovered", 1)
 			}
-			remote(build("", "-include inc/step.h")).WantStatus(0).WantStdout("14\n")
+			remote(build("", "-include inc/outer.h")).WantStatus(0).WantStdout("14\n")
 
 			for _, text := range []string{`#include "theirs.h"`, `#include "DIR/theirs.h"`, stringify + "#include STR(DIR/theirs.h)"} {
 				if result := remote(build(text, "-I DIR")).WantStatus(3); !strings.Contains(result.Stdout, "theirs.h' file not found on the program's machine") {
