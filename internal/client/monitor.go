@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -94,8 +95,8 @@ func (c *Client) waitForWorker(s *site, tick time.Duration) {
 	switch {
 	case o.waited > c.settings.RecoveryTimeout:
 		text := fmt.Sprintf("no usable worker within %v", c.settings.RecoveryTimeout)
-		if o.starved != "" {
-			text += " (" + o.starved + ")"
+		if why := cmp.Or(o.starved, o.cause); why != "" {
+			text += " (" + why + ")"
 		}
 		c.abortCheckpoint()
 		remedy := "check the device with `durans doctor`"

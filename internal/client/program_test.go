@@ -233,7 +233,7 @@ func (q *queue) head() command.Range { return command.Range{Mem: q.all.Mem, Size
 func (q *queue) mix(k byte, edits ...edit) *Event {
 	head := q.want[:q.head().Size]
 	workertest.Mix(head, head, k)
-	return q.submit(q.lane, append(edits, launch(workertest.Plain, k, q.head(), q.head()))...)
+	return q.submit(q.lane, append([]edit{launch(workertest.Plain, k, q.head(), q.head())}, edits...)...)
 }
 
 // check reads the buffer and compares it with what it should hold.

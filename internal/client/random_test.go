@@ -58,7 +58,7 @@ func TestRandomProgramsUnderRandomFaults(t *testing.T) {
 			var fired atomic.Int32
 			plans := []plan{randomFaults(r, &fired), randomFaults(r, &fired)}[:1+seed%2]
 			p := start(t, s, plans...)
-			runRandom(p, r)
+			runRandom(p, r, separateBuffers(p), func() {})
 			if p.expect(0, control.Diverged); fired.Load() == 0 || len(p.reports(control.Recovered)) == 0 {
 				t.Error("no fault was survived")
 			}
@@ -66,12 +66,19 @@ func TestRandomProgramsUnderRandomFaults(t *testing.T) {
 	}
 }
 
-func runRandom(p *program, r *rand.Rand) {
-	var buffers []*modelBuffer
-	for i, size := range []uint64{100, 3000, command.PieceSize + 500} {
+var modelSizes = []uint64{100, 3000, command.PieceSize + 500}
+
+// separateBuffers gives each a domain of its own, at one site.
+func separateBuffers(p *program) (buffers []*modelBuffer) {
+	for i, size := range modelSizes {
 		q := p.open(i%len(p.servers), size)
 		buffers = append(buffers, &modelBuffer{q, []*Lane{q.lane, q.newLane(false), q.newLane(true)}, &Event{State: Done}})
 	}
+	return buffers
+}
+
+// runRandom calls between before each step.
+func runRandom(p *program, r *rand.Rand, buffers []*modelBuffer, between func()) {
 	type result struct{ got, want []byte }
 	var results []result
 	var gates []*Event
@@ -87,10 +94,11 @@ func runRandom(p *program, r *rand.Rand) {
 		return command.Range{Mem: b.all.Mem, Offset: offset, Size: size}, b.want[offset : offset+size]
 	}
 	issue := func(b *modelBuffer, edits ...edit) {
-		b.last = p.submit(b.lanes[r.IntN(len(b.lanes))], append(edits, after(b.last))...)
+		b.last = p.submit(b.lanes[r.IntN(len(b.lanes))], append(edits, after(b.last), p.spread)...)
 	}
 	var printed []byte
 	for range 150 {
+		between()
 		b, size, k := buffers[r.IntN(len(buffers))], 1+r.Uint64N(100), byte(r.Uint32())
 		at, model := part(b, size)
 		switch r.IntN(10) {

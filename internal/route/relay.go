@@ -7,6 +7,9 @@ import (
 	"durans/internal/control"
 )
 
+// maxLostHeirs is how many may fail before the work counts as stuck. The client goes on trying.
+const maxLostHeirs = 3
+
 func (r *Route) fromClient(m control.Message) {
 	switch {
 	case m.Start != nil:
@@ -45,9 +48,11 @@ func (r *Route) moved(m control.Moved) {
 	heir := r.heir
 	switch {
 	case m.Cause != "":
-		if heir != nil {
+		if heir != nil && r.home != nil {
 			r.Fleet.Shun(heir.address)
-			r.stick(fmt.Sprintf("the worker on server %s was lost: %s", heir.address, m.Cause))
+			if r.home.lostHeirs++; r.home.lostHeirs >= maxLostHeirs {
+				r.stick(fmt.Sprintf("the worker on server %s was lost: %s", heir.address, m.Cause))
+			}
 		}
 		r.giveUpPlans()
 	case heir != nil && heir.incarnation == m.Incarnation:

@@ -71,6 +71,7 @@ type stay struct {
 	pid         int
 	leave       *control.Leave // set once its server drains
 	stuck       string         // why the client last could not do that
+	lostHeirs   int
 }
 
 // New returns a route that has asked nothing of any server yet.

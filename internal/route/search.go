@@ -153,7 +153,7 @@ func (r *Route) found(s *stay, started *control.Started, fd int) {
 	r.Log.Event("worker_started", workerStarted{PID: s.pid, Server: remoteName(s.address)})
 	if !beside {
 		r.settle(s, migrated{})
-	} else if r.heir = s; r.home != nil && r.home.stuck != "" {
+	} else if r.heir = s; r.home != nil && r.home.stuck != "" && r.home.lostHeirs < maxLostHeirs {
 		r.home.tenancy.Send(control.Message{Stuck: &control.Stuck{}})
 	}
 	r.Client(control.Message{Started: started}, fd)

@@ -23,7 +23,7 @@ func must(t *testing.T, err error) {
 
 // end is one side of a link, with the bell that it waits on.
 type end struct {
-	*Local
+	Link
 	bell *Bell
 }
 
@@ -46,9 +46,13 @@ func (e end) until(try func() bool) {
 }
 
 func TestRandomMessagesBothWays(t *testing.T) {
+	client, worker := connect(t)
+	exchange(t, client, worker)
+}
+
+func exchange(t *testing.T, client, worker end) {
 	noise := make([]byte, 2*ringBytes)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	client, worker := connect(t)
 	var tasks sync.WaitGroup
 	for seed, ends := range [][2]end{{client, worker}, {worker, client}} {
 		r := rand.New(rand.NewPCG(uint64(seed), 1))
@@ -121,7 +125,7 @@ func TestDamagedRingIsAnError(t *testing.T) {
 	} {
 		client, worker := connect(t)
 		worker.TrySend([]byte("hello"), nil)
-		damage(&worker.out)
+		damage(&worker.Link.(*Local).out)
 		if got, err := client.Receive(); got != nil || !errors.Is(err, errDamaged) {
 			t.Errorf("%s: received %q, %v", name, got, err)
 		}

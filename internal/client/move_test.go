@@ -1,0 +1,148 @@
+package client
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"durans/internal/command"
+	"durans/internal/control"
+	"durans/internal/settings"
+	remote "durans/internal/worker"
+	"durans/internal/worker/workertest"
+)
+
+// moved returns the heirs that have taken over.
+func (s *server) moved() []control.Moved {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.moves), func(m control.Moved) bool { return m.Cause != "" })
+}
+
+func (p *program) awaitMoves(n int) {
+	p.Helper()
+	p.until("the work has moved", func() bool { return len(p.servers[0].moved()) >= n })
+}
+
+func TestRandomProgramsWhileDraining(t *testing.T) {
+	t.Parallel()
+	modes := []settings.Mode{settings.Never, settings.Periodic, settings.Sync}
+	for seed := range uint64(18) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			r, faulty := rand.New(rand.NewPCG(seed, 3)), seed%2 == 1
+			plans := []plan{{seed: seed}, {seed: seed + 1}}
+			if faulty {
+				plans = []plan{randomFaults(r, new(atomic.Int32)), randomFaults(r, new(atomic.Int32))}
+			}
+			p := start(t, mode(modes[seed%3]), plans...)
+			buffers := separateBuffers
+			if seed >= 6 {
+				buffers = sharedBuffers
+			}
+			runRandom(p, r, buffers(p), func() {
+				if r.IntN(5) == 0 {
+					p.servers[r.IntN(2)].drain(false)
+				}
+			})
+			if p.expect(0, control.Diverged); !faulty {
+				p.awaitMoves(1)
+				p.expect(0, control.Fault)
+			}
+		})
+	}
+}
+
+func TestDrainRunsNothingTwiceAndCopiesAhead(t *testing.T) {
+	t.Parallel()
+	const size = 24 * command.PieceSize
+	var launches atomic.Int32
+	reached, resume := make(chan struct{}), make(chan struct{})
+	var first atomic.Bool
+	p := start(t, mode(settings.Never), plan{hook: func(p *process, at workertest.Point, c *command.Command) *remote.Failure {
+		if at == workertest.Submit && c.Kind == command.Exec {
+			launches.Add(1)
+		}
+		if at == workertest.Submit && p.incarnation == 2 && c.Kind == command.Write && !first.Swap(true) {
+			close(reached)
+			<-resume
+		}
+		return nil
+	}})
+	q := p.open(0, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(q.want)
+	q.submit(q.lane, write(q.all, bytes.Clone(q.want)))
+	doomed := q.create(100)
+	q.wait(q.mix(1), Done)
+	p.servers[0].drain(false)
+
+	<-reached // the program goes on while the heir is being given the first copy
+	q.wait(q.mix(2), Done)
+	last := command.Range{Mem: q.all.Mem, Offset: size - command.PieceSize, Size: command.PieceSize}
+	clear(q.want[last.Offset:])
+	q.wait(q.submit(q.lane, write(last, make([]byte, last.Size))), Done)
+	p.do(func() { p.c.Destroy(doomed) })
+	close(resume)
+
+	p.awaitMoves(1)
+	q.mix(3)
+	q.check()
+	if got, want := p.servers[0].moved()[0].Bytes, uint64(size+2*command.PieceSize); got != want || launches.Load() != 3 {
+		t.Errorf("copied %d bytes, want %d; ran %d kernels, want 3", got, want, launches.Load())
+	}
+	p.expect(0, control.Fault)
+	p.kill(0)
+	q.check()
+}
+
+func TestLostHeirCostsNothing(t *testing.T) {
+	t.Parallel()
+	p := start(t, mode(settings.Never), plan{hook: func(p *process, _ workertest.Point, c *command.Command) *remote.Failure {
+		if p.incarnation == 2 && c.Kind == command.Write {
+			p.die(unix.SIGKILL)
+		}
+		return nil
+	}})
+	q := p.open(0, 64)
+	q.wait(q.mix(1), Done)
+	p.servers[0].drain(false)
+	p.awaitMoves(1)
+	if q.check(); p.servers[0].moved()[0].Incarnation != 3 {
+		t.Errorf("the moves were %+v, want one to the second heir", p.servers[0].moved())
+	}
+	p.expect(0, control.Fault)
+}
+
+func TestFinalDrainWithNowhereToGoLosesNoWork(t *testing.T) {
+	t.Parallel()
+	p := start(t, mode(settings.Never), plan{startError: func(incarnation uint32) string { return map[uint32]string{2: "no standby"}[incarnation] }})
+	q := p.open(0, 64)
+	q.wait(q.mix(1), Done)
+	p.servers[0].drain(true)
+	p.until("a third worker has started", func() bool { return p.c.sites[0].incarnation == 3 })
+	q.check()
+	if recovered := p.reports(control.Recovered); len(recovered) != 1 || recovered[0].Replayed != 0 {
+		t.Errorf("recovered as %+v, want once with nothing replayed", recovered)
+	}
+}
+
+func TestSiteWithNoWorkJustLeaves(t *testing.T) {
+	t.Parallel()
+	p := start(t, mode(settings.Never), plan{})
+	p.do(func() { p.c.Ask(Call{Domain: new(Domain)}) })
+	s := p.servers[0]
+	s.drain(false)
+	p.until("it has left", func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.vacated == 1
+	})
+	q := p.open(0, 64)
+	q.mix(1)
+	q.check()
+}

@@ -1,0 +1,197 @@
+package client
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"testing"
+
+	"durans/internal/command"
+	"durans/internal/control"
+	"durans/internal/settings"
+	remote "durans/internal/worker"
+	"durans/internal/worker/workertest"
+)
+
+// spread is the edit that points an op at its own site's copies, as a front end does. It comes last.
+func (p *program) spread(op *Op) {
+	for i, r := range op.Access {
+		if answer := p.c.Spread(r.Mem, Call{Domain: op.lane.domain, Site: op.lane.Site(), Home: op.lane}); answer.Lost || answer.Status != 0 {
+			p.Errorf("Spread: %+v", answer)
+		}
+		op.Access[i].Mem = r.Mem.At(op.lane.Site())
+	}
+}
+
+// span returns a queue at each site, all in one domain and on one buffer.
+func (p *program) span(size uint64) (queues []*queue) {
+	domain := &Domain{Spans: true}
+	for site := range p.servers {
+		q := &queue{program: p, domain: domain, site: site}
+		q.home = q.newLane(false)
+		q.lane, queues = q.newLane(false), append(queues, q)
+	}
+	all, want := command.Range{Mem: queues[0].create(size), Size: size}, make([]byte, size)
+	for _, q := range queues {
+		q.all, q.want = all, want
+	}
+	return queues
+}
+
+func sharedBuffers(p *program) (buffers []*modelBuffer) {
+	queues := p.span(1)
+	var lanes []*Lane
+	for _, q := range queues {
+		lanes = append(lanes, q.lane, q.newLane(true))
+	}
+	for _, size := range modelSizes {
+		q := *queues[0]
+		q.all, q.want = command.Range{Mem: q.create(size), Size: size}, make([]byte, size)
+		buffers = append(buffers, &modelBuffer{&q, lanes, &Event{State: Done}})
+	}
+	return buffers
+}
+
+func TestRandomProgramsAcrossSites(t *testing.T) {
+	t.Parallel()
+	modes := []settings.Mode{settings.Never, settings.Periodic, settings.Sync}
+	for seed := range uint64(12) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			r := rand.New(rand.NewPCG(seed, 2))
+			var fired atomic.Int32
+			p := start(t, mode(modes[seed%3]), []plan{randomFaults(r, &fired), randomFaults(r, &fired), randomFaults(r, &fired)}[:2+seed%2]...)
+			runRandom(p, r, sharedBuffers(p), func() {})
+			if p.expect(0, control.Diverged); len(p.reports(control.Recovered)) == 0 {
+				t.Error("no fault was survived")
+			}
+		})
+	}
+}
+
+func countWrites(bytes *atomic.Uint64) plan {
+	return plan{hook: func(_ *process, at workertest.Point, c *command.Command) *remote.Failure {
+		if at == workertest.Submit && c.Kind == command.Write {
+			bytes.Add(c.Size)
+		}
+		return nil
+	}}
+}
+
+func TestOnlyStaleBytesCrossSites(t *testing.T) {
+	t.Parallel()
+	var written atomic.Uint64
+	p := start(t, mode(settings.Never), plan{}, countWrites(&written))
+	queues := p.span(12 * command.PieceSize)
+	near, far := queues[0], queues[1]
+	readFar := func(what string, want uint64) {
+		t.Helper()
+		got := make([]byte, far.all.Size)
+		p.wait(p.submit(far.lane, read(far.all, got), p.spread), Done)
+		if moved := written.Swap(0); moved != want || !bytes.Equal(got, far.want) {
+			t.Errorf("%s: %d bytes crossed, want %d; the contents are right: %v", what, moved, want, bytes.Equal(got, far.want))
+		}
+	}
+	readFar("never written", 0)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(near.want)
+	p.wait(p.submit(near.lane, write(near.all, bytes.Clone(near.want))), Done)
+	readFar("all written", near.all.Size)
+	readFar("unchanged", 0)
+	p.wait(near.mix(1), Done)
+	readFar("the head changed", near.head().Size)
+
+	p.wait(near.mix(2), Done)
+	clear(far.want[:100])
+	p.wait(p.submit(far.lane, write(command.Range{Mem: far.all.Mem, Size: 100}, make([]byte, 100)), p.spread), Done)
+	readFar("overwritten without being fetched", 100)
+	near.check()
+}
+
+func TestSiteWithNoRoomRefusesTheOp(t *testing.T) {
+	t.Parallel()
+	var full atomic.Bool
+	full.Store(true)
+	p := start(t, mode(settings.Periodic), plan{}, plan{hook: func(_ *process, at workertest.Point, c *command.Command) *remote.Failure {
+		if at == workertest.Submit && c.Kind == command.Write && full.Load() {
+			return scarce
+		}
+		return nil
+	}})
+	queues := p.span(3 * command.PieceSize)
+	near, far := queues[0], queues[1]
+	p.wait(near.mix(1), Done)
+	for _, op := range []edit{launch(workertest.Plain, 2, far.head(), far.head()), write(far.all, make([]byte, far.all.Size))} {
+		if e, taken := p.confirm(far.lane, op, p.spread); taken || e.State != Refused || e.Refusal != scarce.Status {
+			t.Fatalf("taken %v, as %+v", taken, e)
+		}
+		near.check()
+	}
+	full.Store(false)
+	p.wait(far.mix(3, p.spread), Done)
+	near.check()
+	p.expect(0, control.Fault)
+}
+
+func TestDomainLostAtOneSiteIsFreedAtTheOthers(t *testing.T) {
+	t.Parallel()
+	p := start(t, mode(settings.Never), plan{}, plan{hook: func(_ *process, at workertest.Point, c *command.Command) *remote.Failure {
+		if at == workertest.Submit && isKernel(c, 9) {
+			return refused
+		}
+		return nil
+	}})
+	queues, other := p.span(64), p.open(0, 64)
+	p.wait(other.mix(1), Done)
+	old := p.servers[0].newest()
+	p.wait(queues[1].mix(9, p.spread), Lost)
+	queues[0].checkLost()
+	if other.check(); p.servers[0].newest() == old {
+		t.Error("the worker that holds the lost domain's memory was kept")
+	}
+	p.expect(0, control.Fault)
+}
+
+func TestCurrencyAgainstAModel(t *testing.T) {
+	const size = 40
+	r := rand.New(rand.NewPCG(1, 2))
+	c, model := currency{{size, everySite}}, make([]SiteSet, size)
+	for i := range model {
+		model[i] = everySite
+	}
+	for range 5000 {
+		from, site, adds := r.Uint64N(size), r.IntN(3), r.IntN(2) == 0
+		to := from + r.Uint64N(size-from+1)
+		var lacked, want uint64
+		for l := range c.lacks(site, from, to) {
+			for i := l.from; i < l.to; i++ {
+				if lacked |= 1 << i; model[i] != l.holders {
+					t.Fatalf("byte %d is held by %b, want %b", i, l.holders, model[i])
+				}
+			}
+		}
+		for i := from; i < to; i++ {
+			if !model[i].Has(site) {
+				want |= 1 << i
+			}
+			if !adds {
+				model[i] = 0
+			}
+			model[i] = model[i].With(site)
+		}
+		if adds {
+			c = c.add(from, to, site)
+		} else {
+			c = c.set(from, to, SiteSet(0).With(site))
+		}
+		runs := 1
+		for i := 1; i < size; i++ {
+			if model[i] != model[i-1] {
+				runs++
+			}
+		}
+		if lacked != want || len(c) != runs {
+			t.Fatalf("lacked %b, want %b; %v should be %d runs", lacked, want, c, runs)
+		}
+	}
+}
