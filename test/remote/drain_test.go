@@ -152,7 +152,9 @@ func TestSIGTERMWithNoStandby(t *testing.T) {
 			job := startBusy(t, nil, "racy", append(using(server), "--checkpoint", checkpoint)...)
 			drains["SIGTERM"](t, server)
 			server.Restart()
-			job.finish().WantNoReplay()
+			if result := job.finish().WantAtLeast("checkpoint", 1).WantEvents("recovered", 1); result.Events.Replayed() > 0 {
+				result.Fatalf("commands were replayed")
+			}
 		})
 	}
 	run(t, "no server returns", func(t *testing.T) {

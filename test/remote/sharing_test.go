@@ -89,17 +89,19 @@ func TestVanishedClientIsReclaimed(t *testing.T) {
 		heal()
 		job.finish().WantEvents("fault", 1).WantExactReplay()
 	})
-	run(t, "suspended", func(t *testing.T) {
-		server := harness.Serve(t, impatient...)
-		job := startIdle(t, nil, using(server)...)
-		worker := job.Events().Worker()
-		job.Signal(worker.ClientPID, syscall.SIGSTOP)
-		job.Signal(job.PID(), syscall.SIGSTOP)
-		awaitReclaimed(t, server, worker.PID)
-		job.Signal(job.PID(), syscall.SIGCONT)
-		job.Signal(worker.ClientPID, syscall.SIGCONT)
-		job.finish().WantEvents("fault", 1).WantExactReplay()
-	})
+}
+
+func TestSuspendedClientHasNotVanished(t *testing.T) {
+	t.Parallel()
+	server := harness.Serve(t, "--client-timeout", harness.LossTimeout.String())
+	job := startIdle(t, nil, harness.FailOver(server)...)
+	client := job.Events().Worker().ClientPID
+	job.Signal(client, syscall.SIGSTOP)
+	job.Signal(job.PID(), syscall.SIGSTOP)
+	time.Sleep(2 * harness.LossTimeout)
+	job.Signal(job.PID(), syscall.SIGCONT)
+	job.Signal(client, syscall.SIGCONT)
+	job.finish().WantNoFault()
 }
 
 func TestClientMemory(t *testing.T) {

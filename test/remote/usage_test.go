@@ -78,8 +78,8 @@ func TestDamagedKeyFiles(t *testing.T) {
 		filepath.Join(t.TempDir(), "absent"), t.TempDir(),
 	} {
 		for _, result := range []harness.Result{
-			durans(t, "serve", "--listen", harness.Loopback()+":0", "--key", path).Run(t).WantStatus(1),
-			durans(t, "status", server.Address, "--key", path).Run(t).WantStatus(1),
+			durans(t, "serve", "--listen", harness.Loopback()+":0", "--key", path).Run(t).WantStatus(2),
+			durans(t, "status", server.Address, "--key", path).Run(t).WantStatus(2),
 			quickJob(t).Under("--server", server.Address, "--key", path).Run(t).WantStatus(125),
 		} {
 			if result.WantMessage().WantMessage(path); strings.Contains(result.Stderr, text[len(text)-25:len(text)-5]) {
@@ -107,7 +107,7 @@ func TestBadArguments(t *testing.T) {
 		status  int
 		mention string
 	}{
-		{"keygen", 2, "FILE"},
+		{"keygen", 2, "one file"},
 		{"serve", 2, "--key"},
 		{"serve --key KEY extra", 2, "extra"},
 		{"serve --key KEY --listen 7473", 2, "--listen"},

@@ -43,7 +43,7 @@ func TestStatus(t *testing.T) {
 	awaitReclaimed(t, server, worker.PID)
 }
 
-var sample = regexp.MustCompile(`^(durans_\w+)(\{.*\})? (\S+)\n$`)
+var sample = regexp.MustCompile(`^(\w+)(\{.*\})? (\S+)\n$`)
 
 // scrape returns the sum of each metric.
 func scrape(t *testing.T, server *harness.Server) map[string]float64 {
