@@ -13,7 +13,8 @@ type line struct {
 	remote  *transport.Remote // the same link, if it crosses a network
 	silence time.Duration     // how long the worker has had work and said nothing
 	heard   uint64
-	patient time.Duration // how long until another connection may be asked for
+	asked   bool          // a connection is on its way
+	patient time.Duration // how long until another may be asked for, though the last has not failed
 }
 
 func (c *Client) openLine(started *control.Started, fd int) (l line, err error) {
@@ -22,7 +23,7 @@ func (c *Client) openLine(started *control.Started, fd int) (l line, err error) 
 		return line{link: link}, err
 	}
 	l.remote, err = transport.NewRemote(c.bell, started.Link.Key.Client(started.Link.Name), true)
-	l.link, l.patient = l.remote, c.relinkAfter() // the first comes unasked
+	l.link, l.asked, l.patient = l.remote, true, c.relinkAfter() // the first comes unasked
 	return l, err
 }
 
@@ -33,7 +34,7 @@ func (c *Client) relinkAfter() time.Duration { return c.settings.HeartbeatTimeou
 // connect takes over a socket, and shakes hands on it outside the lock.
 func (c *Client) connect(l *line, fd int) {
 	remote := l.remote
-	l.patient = c.relinkAfter()
+	l.asked, l.patient = false, c.relinkAfter()
 	c.spawn(func() { _ = remote.Connect(fd, nil) }) // a failure shows as silence, and is tried again
 }
 
@@ -44,9 +45,8 @@ func (c *Client) silent(s *site, l *line, incarnation uint32, tick time.Duration
 		if heard := l.remote.Heard(); heard != l.heard { // a long message may be on a slow way
 			l.heard, l.silence = heard, 0
 		}
-		broken := !l.remote.Connected()
-		if l.patient -= tick; l.patient <= 0 && (broken || l.silence >= c.relinkAfter()) {
-			l.patient = c.relinkAfter()
+		if l.patient -= tick; !l.asked && l.remote.Broken() || l.patient <= 0 && l.silence >= c.relinkAfter() {
+			l.asked, l.patient = true, c.relinkAfter()
 			c.tell(s, control.Message{Relink: &control.Relink{Incarnation: incarnation}})
 		}
 	}

@@ -38,9 +38,10 @@ type Remote struct {
 	config *tls.Config
 	client bool
 
-	due   atomic.Int64 // the delay that the courier's timer was set to, until it fires
-	heard atomic.Uint64
-	fault atomic.Pointer[error] // what the peer did that no new connection can mend
+	due        atomic.Int64 // the delay that the courier's timer was set to, until it fires
+	heard      atomic.Uint64
+	handshakes atomic.Int32
+	fault      atomic.Pointer[error] // what the peer did that no new connection can mend
 
 	mu             sync.Mutex // guards all below
 	mirror         mirror
@@ -75,6 +76,8 @@ func NewRemote(bell *Bell, config *tls.Config, client bool) (*Remote, error) {
 // Connect takes over a TCP socket, of which prefix has been read. Once the peer has proved
 // itself, that replaces any earlier one. It may be called from any goroutine, and waits for the handshake.
 func (r *Remote) Connect(fd int, prefix []byte) error {
+	r.handshakes.Add(1)
+	defer r.handshakes.Add(-1)
 	s := &socket{fd: fd, prefix: prefix, deadline: time.Now().Add(HandshakeTimeout)}
 	conn := tls.Server(s, r.config)
 	if r.client {
@@ -100,11 +103,11 @@ func (r *Remote) Connect(fd int, prefix []byte) error {
 	return nil
 }
 
-// Connected reports whether there is a connection that has not been seen to break.
-func (r *Remote) Connected() bool {
+// Broken reports whether it has no connection, and none in the making.
+func (r *Remote) Broken() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.socket != nil
+	return r.socket == nil && r.handshakes.Load() == 0
 }
 
 // Heard changes whenever bytes arrive, even if they are not yet a whole message.

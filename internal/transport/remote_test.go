@@ -106,7 +106,7 @@ func TestStrangerLeavesTheLinkAsItWas(t *testing.T) {
 	stranger, _ := remotePair(t)
 	own, other := socketPair(t), socketPair(t)
 	must(t, join(client, worker, own[0], own[1]))
-	if join(stranger, worker, other[0], other[1]) == nil || stranger.Connected() {
+	if join(stranger, worker, other[0], other[1]) == nil || !stranger.Broken() {
 		t.Fatal("another key was taken")
 	}
 	client.TrySend([]byte("still"), []byte(" here")) // with no Wake and no further call, it goes all the same
