@@ -1,0 +1,130 @@
+package slurm
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// srunGrace is how long srun gets to end by each of the gentler means.
+const srunGrace = 2 * time.Second
+
+// srun is one srun process, and so one job.
+type srun struct {
+	slurm   commands
+	process *os.Process
+	input   *os.File
+	ended   chan struct{} // closed after the last notice
+	clean   bool          // set before ended is closed: srun has given the allocation back
+
+	mu         sync.Mutex
+	id         string // "" until Slurm has said
+	complaints []string
+}
+
+// startSrun calls each for the nodes' notices, and from another goroutine for any node whose task dies.
+func startSrun(slurm commands, durans string, r Request, each func(notice)) (*srun, error) {
+	// The other nodes of a job go on when one fails, whatever the cluster's defaults.
+	ours := []string{"--job-name=durans", "--no-kill", "--kill-on-bad-exit=0", "--wait=0", "--mpi=none"}
+	cmd := exec.Command("srun", slices.Concat(ours, r, []string{"--", durans, NodeCommand})...)
+	if cmd.Err != nil {
+		return nil, errors.New("--slurm needs srun, which is not in PATH; run this on one of the cluster's login nodes, or load its Slurm module")
+	}
+	// A session of its own keeps the terminal's signals away. At SIGTERM, srun cancels its job, queued or running.
+	cmd.Env, cmd.SysProcAttr = slurm, &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
+	var near, far [3]*os.File
+	closeAll := func(files *[3]*os.File) {
+		for _, file := range files {
+			_ = file.Close()
+		}
+	}
+	defer closeAll(&far)
+	var errs [3]error
+	far[0], near[0], errs[0] = os.Pipe()
+	near[1], far[1], errs[1] = os.Pipe()
+	near[2], far[2], errs[2] = os.Pipe()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = far[0], far[1], far[2]
+
+	s := &srun{slurm: slurm, input: near[0], ended: make(chan struct{})}
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread() // the kernel sends Pdeathsig when the parent's thread ends
+		defer runtime.UnlockOSThread()
+		defer closeAll(&near)
+		err := errors.Join(errs[:]...)
+		if err == nil {
+			err = cmd.Start()
+		}
+		s.process = cmd.Process
+		if started <- err; err == nil {
+			s.follow(cmd, near[1], near[2], each)
+		}
+	}()
+	if err := <-started; err != nil {
+		return nil, fmt.Errorf("cannot start srun: %w", err)
+	}
+	return s, nil
+}
+
+func (s *srun) follow(cmd *exec.Cmd, output, complaints *os.File, each func(notice)) {
+	defer close(s.ended)
+	read := make(chan struct{})
+	go func() {
+		receive(output, func(n notice) {
+			s.setID(n.Job)
+			each(n)
+		})
+		read <- struct{}{}
+	}()
+	go func() {
+		readLines(complaints, func(line []byte) {
+			s.hear(string(line))
+			if match := deathLine.FindSubmatch(line); match != nil {
+				each(notice{Node: string(match[1]), Ended: true})
+			}
+		})
+		read <- struct{}{}
+	}()
+	s.clean = cmd.Wait() == nil
+	deadline := time.Now().Add(srunGrace) // a child of srun's may hold the other ends
+	_, _ = output.SetReadDeadline(deadline), complaints.SetReadDeadline(deadline)
+	<-read
+	<-read
+}
+
+// tell never waits long: an srun that does not read is one whose job is over.
+func (s *srun) tell(o order) {
+	_ = s.input.SetWriteDeadline(time.Now().Add(time.Second))
+	_ = send(s.input, o)
+}
+
+// release ends the job. Servers that are up and well end by themselves, so that Slurm records a completed job.
+func (s *srun) release(running bool) error {
+	_ = s.input.Close()
+	if !running || !s.awaitEnd() {
+		_ = s.process.Signal(syscall.SIGTERM)
+		if !s.awaitEnd() { // it is waiting for a dead node
+			_ = s.process.Kill()
+			<-s.ended
+		}
+	}
+	if id := s.jobID(); id != "" && !s.clean {
+		return s.slurm.cancel(id)
+	}
+	return nil
+}
+
+func (s *srun) awaitEnd() bool {
+	select {
+	case <-s.ended:
+		return true
+	case <-time.After(srunGrace):
+		return false
+	}
+}
