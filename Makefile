@@ -20,7 +20,7 @@ EXAMPLES = $(basename $(notdir $(wildcard examples/*.c)))
 GO_BUILD = $(GO) build -buildvcs=false
 GO_TEST = DURANS_TEST_BIN="$$(realpath "$$BUILD/bin/durans")" $(GO) test
 
-.PHONY: build command worker core front jobs need-build demo test compat soak lint generate \
+.PHONY: build command worker core front jobs need-build demo test compat soak slurm-experiment lint generate \
 	install uninstall package check-package clean help
 
 build: command worker core front jobs ## build everything into BUILD (build/)
@@ -56,7 +56,7 @@ demo: ## install missing packages, build, and run the demo
 	"$$BUILD/bin/durans" demo
 
 test: ## install missing packages, build, and run the tests
-	@scripts/need build test
+	@scripts/need build test slurm
 	@$(MAKE) --no-print-directory build
 	$(GO_TEST) -race ./cmd/... ./internal/...
 	$(GO_TEST) -count=1 -timeout 20m $$($(GO) list ./... | grep -Ev '^durans/(cmd|internal)/')
@@ -70,6 +70,11 @@ soak: ## survive 10,000 faults, checking for leaks
 	@scripts/need build test
 	@$(MAKE) --no-print-directory build
 	$(GO_TEST) -count=1 -tags soak -timeout 120m -v ./test/soak
+
+slurm-experiment: ## compare node-bound, pooled and shared devices on a private Slurm cluster (as root; SEED=1)
+	@scripts/need build slurm
+	@$(MAKE) --no-print-directory build
+	$(GO) run -buildvcs=false ./test/slurm/experiment -durans "$$BUILD/bin/durans" -seed "$${SEED:-1}"
 
 lint: need-build ## run golangci-lint and go vet
 	scripts/golangci-lint run ./...
@@ -96,4 +101,4 @@ clean: ## remove build/ and dist/
 	rm -rf build dist
 
 help: ## list these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
