@@ -24,12 +24,14 @@ func TestRemoteClients(t *testing.T) {
 			client.CheckRemote(t, trials, flags...)
 		})
 	}
-	for _, client := range append(harness.QuickClients(t), harness.CLBlast(t, "xdot"), harness.CLBlast(t, "xgemv"), clpeak(t, "--global-bandwidth")) {
+	for _, client := range append(harness.QuickClients(t), harness.CLBlast(t, "xdot"), clpeak(t, "--global-bandwidth")) {
 		check(client, trials)
 	}
 	check(openMM(t), trials, "--on-divergence", "continue")
-	// It waits for each of 20,000 launches, which with the longer delay would take seven minutes.
-	check(clpeak(t, "--kernel-latency"), trials[:len(trials)-1])
+	// These wait for the device tens of thousands of times, which with the longer delay takes many minutes.
+	for _, client := range []harness.Client{harness.CLBlast(t, "xgemv"), clpeak(t, "--kernel-latency")} {
+		check(client, trials[:len(trials)-1])
+	}
 }
 
 func TestRemotePiglit(t *testing.T) {

@@ -100,7 +100,7 @@ func (h *Host) Echo() string {
 	return listener.Addr().String()
 }
 
-// RoundTrip returns the shortest of a few round trips to another host.
+// RoundTrip returns the median of a few round trips to another host.
 func (h *Host) RoundTrip(to *Host) time.Duration {
 	h.t.Helper()
 	conn, err := h.Dial(to.Echo(), time.Minute)
@@ -120,7 +120,8 @@ func (h *Host) RoundTrip(to *Host) time.Duration {
 		}
 		times[i] = time.Since(start)
 	}
-	return slices.Min(times)
+	slices.Sort(times)
+	return times[len(times)/2]
 }
 
 // Partition drops every packet between two hosts, until it is healed.

@@ -65,7 +65,8 @@ func (n *Network) DistantHost(delay time.Duration) *Host {
 		ports := New("bridge", "link").On(n.hub).Succeed(t).Stdout
 		return strings.Count(ports, "state forwarding") == strings.Count(ports, "\n")
 	})
-	if got := h.RoundTrip(near); got < 2*delay {
+	// wirefilter counts whole milliseconds, and so may be up to one early each way.
+	if got := h.RoundTrip(near); got < max(delay, 2*(delay-time.Millisecond)) {
 		t.Fatalf("a round trip takes %v, so packets are not delayed by %v", got, delay)
 	}
 	return h
