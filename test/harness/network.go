@@ -2,7 +2,7 @@ package harness
 
 import (
 	"fmt"
-	"os"
+	"net"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -54,9 +54,9 @@ func (n *Network) DistantHost(delay time.Duration) *Host {
 
 	sockets := filepath.Join(scratch, fmt.Sprint("vde", near.holder.PID())) // short enough for a socket's name
 	New(vdeSwitch, "--hub", "--tap", inner, "--sock", sockets).On(n.hub).Within(time.Hour).Start(t).
-		Await("it had a socket", func() bool {
-			_, err := os.Stat(filepath.Join(sockets, "ctl"))
-			return err == nil
+		Await("it was listening", func() bool {
+			conn, err := net.Dial("unix", filepath.Join(sockets, "ctl"))
+			return err == nil && conn.Close() == nil
 		})
 	milliseconds := fmt.Sprint(delay.Seconds() * 1000)
 	filter := New(wirefilter, "-v", sockets+":tap://"+outer, "-d", milliseconds).On(n.hub).Within(time.Hour).Start(t)

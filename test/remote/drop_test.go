@@ -104,7 +104,7 @@ func TestManyDropsInARandomProgram(t *testing.T) {
 		relay.StallAfter(harness.Direction(dice.IntN(2)), 1+dice.Int64N(2000))
 		process.Await("its next drop", func() bool { return relay.Stalled() || done() })
 		drops[dice.IntN(2)].happen(relay)
-		seen = len(process.Stdout()) + len(native.Stdout)/(5*least)
+		seen = len(process.Stdout()) + len(native.Stdout)/(3*least)
 	}
 	result := process.Wait().WantStatus(0).WantStdout(native.Stdout)
 	wantResumed(t, result, true)
