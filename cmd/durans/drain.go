@@ -44,6 +44,9 @@ then says why and exits with status 1. The server goes on draining.`,
 		if err == nil && len(left.Clients) > 0 {
 			err = fmt.Errorf("server %s still has %s; it goes on draining, and SIGTERM makes them wait for its return",
 				server.address, prose.Count(len(left.Clients), "client"))
+		} else if err == nil && left.Dropped > 0 {
+			err = fmt.Errorf("server %s dropped %s that had not moved; any that is still running replays from its last checkpoint",
+				server.address, prose.Count(left.Dropped, "client"))
 		}
 		return err
 	}), &server, true)

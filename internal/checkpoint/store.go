@@ -50,13 +50,16 @@ func NewStore(blobs *blob.Store, without settings.Savings) *Store {
 	}
 }
 
-// Begin starts a checkpoint, and returns what to read for it, in order.
-func (s *Store) Begin() (wants []Want) {
+// Begin starts a checkpoint of the allocations that it covers, and returns what to read for it, in order.
+func (s *Store) Begin(covers func(command.ID) bool) (wants []Want) {
 	if s.without.Has(settings.Clean) {
 		s.touchAll()
 	}
 	var uploaded []draft
 	for _, a := range slices.SortedFunc(maps.Values(s.dirty), func(a, b *allocation) int { return cmp.Compare(a.id, b.id) }) {
+		if !covers(a.id) {
+			continue
+		}
 		s.clean(a, func(p Piece, b *blockState) {
 			d := draft{piece: p, awaited: !b.certain}
 			if b.upload != nil {

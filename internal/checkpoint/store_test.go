@@ -69,7 +69,7 @@ func (r *rig) answer(i int, w Want, device [][]byte) (stored bool) {
 }
 
 func (r *rig) checkpoint() (read, stored int) {
-	wants := r.Begin()
+	wants := r.Begin(everything)
 	for i, w := range wants {
 		if r.answer(i, w, r.device) {
 			stored++
@@ -108,7 +108,7 @@ func TestStoreAgainstWholeCopies(t *testing.T) {
 		committed := snapshot()
 		for round := range 80 {
 			scribble()
-			wants, moment := r.Begin(), snapshot()
+			wants, moment := r.Begin(everything), snapshot()
 			scribble()
 			missing := random.IntN(3*len(wants) + 1)
 			for i, w := range wants {
@@ -162,7 +162,7 @@ func TestRetiredMemoryIsKeptButNotReadAgain(t *testing.T) {
 	r.compute(0, 0, []byte("abc"))
 	r.checkpoint()
 	r.compute(0, 0, []byte("d"))
-	r.Begin()
+	r.Begin(everything)
 	r.Retire(0)
 	r.Abort()
 	if read, _ := r.checkpoint(); read > 0 || string(r.restored(0)) != "abc" || r.LiveBytes() != 0 {
@@ -172,3 +172,5 @@ func TestRetiredMemoryIsKeptButNotReadAgain(t *testing.T) {
 		t.Error("a forgotten allocation left a trace")
 	}
 }
+
+func everything(command.ID) bool { return true }

@@ -26,7 +26,11 @@ type checkpoints struct {
 //
 // It reads dirty memory with ordinary commands, sent right after the cut. The workers order those after earlier writes
 // and before later ones, as they do all commands, so the copy is that of one moment though the program never stops.
+//
+// As a rule it covers every site, and empties the journal. While some site cannot take part, as when it has
+// no server, one that is draining or has results withheld is saved alone: no site's replay needs another's.
 type saving struct {
+	sites               []*site
 	cut                 uint64 // the last entry that it covers
 	overlapped          bool
 	pieces, left        int
@@ -37,6 +41,8 @@ type saving struct {
 	unasked  []*site
 	unheard  []*site
 }
+
+func (k *saving) covers(s *site) bool { return k != nil && slices.Contains(k.sites, s) }
 
 func (k *saving) started() {
 	if k.start.IsZero() {
@@ -94,15 +100,24 @@ func (c *Client) tendCheckpoint() {
 	if c.saving != nil && c.saving.checking && len(c.saving.unheard) == 0 {
 		c.commit()
 	}
-	if c.saving == nil && (c.policy.Due(c.risk()) || slices.ContainsFunc(c.sites, (*site).wantsCheckpoint)) && c.settled() {
-		c.begin()
+	if c.saving == nil && (c.policy.Due(c.risk()) || slices.ContainsFunc(c.sites, (*site).awaitsCheckpoint)) {
+		if c.settled() {
+			c.begin(c.sites)
+		} else if slices.ContainsFunc(c.sites, (*site).awaitsCheckpoint) {
+			c.begin(slices.DeleteFunc(slices.Clone(c.sites), func(s *site) bool { return !s.awaitsCheckpoint() }))
+		}
 	}
-	if k := c.saving; k != nil && !k.checking && k.left == 0 && !slices.ContainsFunc(c.sites, c.behindCut) {
+	if k := c.saving; k != nil && !k.checking && k.left == 0 && !slices.ContainsFunc(k.sites, c.behindCut) {
 		k.started()
 		k.checking = true
-		k.unasked = slices.DeleteFunc(slices.Clone(c.sites), func(s *site) bool { return s.link == nil })
+		k.unasked = slices.DeleteFunc(slices.Clone(k.sites), func(s *site) bool { return s.link == nil })
 		k.unheard = slices.Clone(k.unasked)
 	}
+}
+
+// awaitsCheckpoint reports whether a site can go no further without one, and could be saved now.
+func (s *site) awaitsCheckpoint() bool {
+	return (len(s.withheld) > 0 || s.move != nil && s.move.stage == wanting) && s.phase == running && s.drill == "" && !s.paused()
 }
 
 // settled reports whether there is a worker to save from, and none is being replaced.
@@ -132,14 +147,15 @@ func (c *Client) unfinished(s *site) uint64 {
 	return s.cursor
 }
 
-func (c *Client) begin() {
-	k := &saving{cut: c.journal.Next() - 1, dirty: c.store.DirtyBytes()}
-	wants := c.store.Begin()
+func (c *Client) begin(sites []*site) {
+	k := &saving{sites: sites, cut: c.journal.Next() - 1, dirty: c.store.DirtyBytes()}
+	wants := c.store.Begin(func(id command.ID) bool { return k.covers(c.sites[id.Site()]) })
+	k.dirty -= c.store.DirtyBytes() // what is left is that of other sites
 	c.begun++
 	c.saving, c.active, k.pieces, k.left = k, true, len(wants), len(wants)
 	c.planSaves(wants)
 	c.followCheckpoint(wanting, awaiting)
-	for _, s := range c.sites {
+	for _, s := range sites {
 		s.watchAfter = k.cut
 	}
 	for _, id := range c.undestroyed {
@@ -180,13 +196,17 @@ func (c *Client) commit() {
 	}
 	c.followCheckpoint(awaiting, copying)
 	c.saving = nil
-	for _, s := range c.sites {
+	for _, s := range k.sites {
+		s.saved = k.cut
 		c.releaseWithheld(s, k.cut)
 	}
-	c.journal.Trim(k.cut, c.store.Forget)
-	c.committedAt, c.replayTime, c.stirred = time.Now(), 0, true
-	c.work.reset()
-	cost := c.committedAt.Sub(k.start)
+	now := time.Now()
+	if c.stirred = true; len(k.sites) == len(c.sites) {
+		c.journal.Trim(k.cut, c.store.Forget)
+		c.committedAt, c.replayTime = now, 0
+		c.work.reset()
+	}
+	cost := now.Sub(k.start)
 	c.policy.Learn(k.dirty, cost)
 	c.spent += cost
 	c.report(control.Report{Kind: control.Checkpoint, Bytes: k.read, Stored: k.stored, Overlapped: k.overlapped, Seconds: cost.Seconds()})

@@ -60,6 +60,7 @@ func (c *Client) hear(s *site, m control.Message, fd int) (kept bool) {
 }
 
 func (c *Client) adopt(s *site, started *control.Started, fd int) {
+	s.move = nil // any Leave so far was about the last server, and one about this is still to come
 	s.outage.doubt = cmp.Or(started.Doubt, s.outage.doubt)
 	if started.Error != "" {
 		s.raise(trouble{class: recovery.Starved, cause: started.Error})

@@ -7,7 +7,7 @@ import (
 	"durans/internal/journal"
 )
 
-// loseDomain gives up on a domain's work, and tells the user why. No checkpoint may be in the making.
+// loseDomain gives up on a domain's work, and tells the user why.
 func (c *Client) loseDomain(d *Domain, why string) {
 	c.report(control.Report{Kind: control.Failed, Text: why})
 	c.abandon(d, why)
@@ -38,6 +38,7 @@ func (c *Client) loseAll(why string) {
 			c.retry(s, 0)
 		}
 	}
+	c.abortCheckpoint()
 	c.journal.Trim(c.journal.Next()-1, c.store.Forget)
 }
 
@@ -53,6 +54,7 @@ func (c *Client) loseServer() {
 
 // abandon ends all of a domain's ops and calls as lost, and takes it out of the journal and the checkpoint.
 func (c *Client) abandon(d *Domain, why string) {
+	c.abortCheckpoint()
 	d.lost = true
 	for e := range c.journal.Recent() {
 		if e.Tag.domain != d {

@@ -98,7 +98,7 @@ func (c *Client) waitForWorker(s *site, tick time.Duration) {
 		if why := cmp.Or(o.starved, o.cause); why != "" {
 			text += " (" + why + ")"
 		}
-		c.abortCheckpoint()
+		c.dropWorker(s)
 		remedy := "check the device with `durans doctor`"
 		if c.roams {
 			remedy = "check the servers with `durans status HOST:PORT`, name a --standby"

@@ -53,11 +53,9 @@ func (s *site) heldAfter(seq uint64) bool { return s.paused() && seq > s.move.sa
 
 func (s *site) paused() bool { return s.move != nil && s.move.last && s.move.save != nil }
 
-func (s *site) wantsCheckpoint() bool { return s.move != nil && s.move.stage == wanting }
-
 // followCheckpoint moves on the moves that are at a stage, as a checkpoint begins, commits or is given up.
 func (c *Client) followCheckpoint(from, to stage) {
-	for _, s := range c.sites {
+	for _, s := range c.saving.sites {
 		if m := s.move; m != nil && m.stage == from {
 			if m.stage, m.save = to, c.saving; to == wanting {
 				m.save = nil
@@ -110,7 +108,7 @@ func (c *Client) handOver(s *site) {
 	s.move = nil
 	c.dropWorker(s)
 	s.line, s.incarnation = h.line, h.incarnation
-	s.takeOver(c.journal.First())
+	s.takeOver()
 	c.tell(s, control.Message{Moved: &control.Moved{Incarnation: h.incarnation, Seconds: time.Since(pausedAt).Seconds(), Bytes: h.bytes}})
 }
 

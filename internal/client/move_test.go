@@ -39,6 +39,7 @@ func TestRandomProgramsWhileDraining(t *testing.T) {
 			plans := []plan{{seed: seed}, {seed: seed + 1}}
 			if faulty {
 				plans = []plan{randomFaults(r, new(atomic.Int32)), randomFaults(r, new(atomic.Int32))}
+				plans[0].startError = func(incarnation uint32) string { return map[uint32]string{3: "down"}[incarnation%5] }
 			}
 			p := start(t, mode(modes[seed%3]), plans...)
 			buffers := separateBuffers
@@ -47,7 +48,7 @@ func TestRandomProgramsWhileDraining(t *testing.T) {
 			}
 			runRandom(p, r, buffers(p), func() {
 				if r.IntN(5) == 0 {
-					p.servers[r.IntN(2)].drain(false)
+					p.servers[r.IntN(2)].drain(faulty && r.IntN(3) == 0)
 				}
 			})
 			if p.expect(0, control.Diverged); !faulty {
@@ -134,7 +135,13 @@ func TestFinalDrainWithNowhereToGoLosesNoWork(t *testing.T) {
 func TestSiteWithNoWorkJustLeaves(t *testing.T) {
 	t.Parallel()
 	p := start(t, mode(settings.Never), plan{})
-	p.do(func() { p.c.Ask(Call{Domain: new(Domain)}) })
+	done := &queue{program: p, domain: new(Domain)}
+	id := done.create(0)
+	p.do(func() {
+		p.c.Destroy(id)
+		p.c.Advance()
+	})
+	p.until("the domain has ended", func() bool { return done.domain.ended })
 	s := p.servers[0]
 	s.drain(false)
 	p.until("it has left", func() bool {
@@ -145,4 +152,55 @@ func TestSiteWithNoWorkJustLeaves(t *testing.T) {
 	q := p.open(0, 64)
 	q.mix(1)
 	q.check()
+}
+
+func TestSiteWithNoServerHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	for _, m := range []settings.Mode{settings.Never, settings.Sync} {
+		var down atomic.Bool
+		p := start(t, mode(m), plan{startError: func(uint32) string { return map[bool]string{true: "down"}[down.Load()] }}, plan{})
+		stranded, q := p.open(0, 64), p.open(1, 64)
+		freed := q.create(100)
+		stranded.wait(stranded.mix(1), Done)
+		down.Store(true)
+		p.kill(0)
+		waiting := stranded.mix(2)
+
+		p.do(func() { p.c.Destroy(freed) })
+		got := make([]byte, 64)
+		q.submit(q.lane, launch(workertest.Racy, 1, q.all, q.all))
+		q.wait(q.submit(q.lane, read(q.all, got)), Done)
+		q.want = got
+		p.servers[1].drain(false)
+		p.until("the work has moved", func() bool { return len(p.servers[1].moved()) == 1 })
+		q.mix(3)
+		q.check()
+		p.kill(1) // and is restored from after the kernel that no replay could repeat
+		q.check()
+
+		down.Store(false)
+		stranded.wait(waiting, Done)
+		stranded.check()
+		p.expect(0, control.Diverged)
+	}
+}
+
+func TestLeaveForTheLastServerIsNotForTheNext(t *testing.T) {
+	t.Parallel()
+	var s *server
+	p := start(t, mode(settings.Never), plan{startError: func(incarnation uint32) string {
+		if incarnation == 2 {
+			s.send(control.Message{Leave: &control.Leave{Incarnation: 2}}, control.NoFD)
+		}
+		return ""
+	}})
+	s = p.servers[0]
+	q := p.open(0, 64)
+	p.kill(0)
+	q.check()
+	p.do(func() {
+		if site := p.c.sites[0]; site.move != nil || site.asked != 2 {
+			t.Errorf("it asked for %d workers, and its move is %+v", site.asked, site.move)
+		}
+	})
 }

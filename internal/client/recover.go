@@ -28,7 +28,7 @@ type outage struct {
 // recover drops a worker that is in trouble, and acts on what the recovery machine decides.
 func (c *Client) recover(s *site) {
 	t := *s.trouble
-	if t.purge {
+	if t.purge || !t.final && len(c.domains(s)) == 0 {
 		c.dropWorker(s)
 		c.retry(s, 0)
 		return
@@ -49,6 +49,7 @@ func (c *Client) recover(s *site) {
 	}
 	c.noteOutage(s, t, fault.Frontier)
 	decision := s.machine.Fault(fault)
+	s.elsewhere = decision.Elsewhere
 	switch e := t.entry; {
 	case decision.Action == recovery.GiveUp:
 		c.loseSites(fmt.Sprintf("lost %d workers in a row without progress (the last: %s); "+
@@ -84,7 +85,9 @@ func (c *Client) assess(s *site, t *trouble) recovery.Fault {
 }
 
 func (c *Client) dropWorker(s *site) {
-	c.abortCheckpoint()
+	if c.saving.covers(s) {
+		c.abortCheckpoint()
+	}
 	s.close()
 	s.dropHeir()
 	c.passOnFlips(s.unanswered)
@@ -132,7 +135,7 @@ func (c *Client) retry(s *site, delay time.Duration) {
 func (c *Client) domains(s *site) (all []*Domain) {
 	seen := map[*Domain]bool{}
 	add := func(t tag) {
-		if t.site == s && !seen[t.domain] {
+		if t.site == s && !t.domain.ended && !seen[t.domain] {
 			seen[t.domain], all = true, append(all, t.domain)
 		}
 	}

@@ -28,7 +28,7 @@ type replay struct {
 // beginReplay plans the work of a new worker. The first of all has only the journal to run, like any other.
 func (c *Client) beginReplay(s *site) {
 	c.prune()
-	s.takeOver(c.journal.First())
+	s.takeOver()
 	s.phase, s.replay = replaying, replay{start: time.Now(), resent: s.newest}
 	if s.outage.faulted {
 		c.recoveries++
@@ -37,7 +37,7 @@ func (c *Client) beginReplay(s *site) {
 	c.planRestore(s)
 	s.replay.total = len(s.restore)
 	for e := range c.journal.Entries() {
-		if e.Tag.site != s || !wanted(e) {
+		if e.Tag.site != s || e.Seq <= s.saved || !wanted(e) {
 			continue
 		}
 		if e.State == journal.Released {
@@ -57,7 +57,7 @@ func (c *Client) beginReplay(s *site) {
 // checkpointObjects returns a site's, each after those that it was made from.
 func (c *Client) checkpointObjects(s *site) []*journal.Object[tag] {
 	return slices.DeleteFunc(c.journal.Objects(), func(o *journal.Object[tag]) bool {
-		return o.Tag.site != s || o.Tag.domain.ended || !c.journal.InCheckpoint(o)
+		return o.Tag.site != s || o.Tag.domain.ended || !o.ExistsAfter(s.saved)
 	})
 }
 

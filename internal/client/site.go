@@ -27,9 +27,11 @@ type site struct {
 	incarnation uint32 // of its worker
 	asked       uint32 // the newest, which may be an heir's
 	devices     []string
+	elsewhere   bool  // the next worker should come from another server
 	move        *move // nil unless its server is draining
 	machine     recovery.Machine
 	newest      uint64 // the newest entry ever sent
+	saved       uint64 // the cut of its checkpoint: no entry up to there is sent again
 	outage      outage
 	clock       clock
 	room        uint64 // the memory of its smallest device
@@ -94,7 +96,8 @@ func (c *Client) startWorker(s *site) {
 
 func (c *Client) askForWorker(s *site, beside bool) (incarnation uint32) {
 	s.asked++
-	start := control.Start{Incarnation: s.asked, Beside: beside, Devices: s.devices}
+	start := control.Start{Incarnation: s.asked, Beside: beside, Devices: s.devices, Elsewhere: s.elsewhere}
+	s.elsewhere = false
 	for _, o := range c.journal.Objects() {
 		if o.Tag.site == s && c.store.Live(o.ID) {
 			start.Memory += o.Size
@@ -104,9 +107,9 @@ func (c *Client) askForWorker(s *site, beside bool) (incarnation uint32) {
 	return s.asked
 }
 
-// takeOver readies a site for a new worker, which is to be sent the journal from an entry on.
-func (s *site) takeOver(first uint64) {
-	s.cursor, s.lanes = first, map[command.ID]*fifo.Queue[*entry]{}
+// takeOver readies a site for a new worker, which is to be sent the journal from the checkpoint on.
+func (s *site) takeOver() {
+	s.cursor, s.lanes = s.saved+1, map[command.ID]*fifo.Queue[*entry]{}
 	s.clock.restart()
 }
 

@@ -20,6 +20,9 @@ const MaxSites = 64
 // At is the ID of the object's copy at a site.
 func (id ID) At(site int) ID { return id&(1<<siteShift-1) | ID(site)<<siteShift }
 
+// Site is where the object is.
+func (id ID) Site() int { return int(id >> siteShift) }
+
 // Any is the same for all of an object's copies. A worker has only one of them, so a payload may name any.
 func (id ID) Any() ID { return id.At(0) }
 

@@ -70,6 +70,8 @@ type ServerStatus struct {
 	Protocol int       `json:"protocol"`
 	Started  time.Time `json:"started"`
 	Draining bool      `json:"draining"`
+	// Dropped counts the clients that have been dropped during the drain, without having moved or taken a checkpoint.
+	Dropped int `json:"dropped"`
 	// ClientMemory is zero if there is no limit.
 	MaxClients   int            `json:"max_clients"`
 	ClientMemory uint64         `json:"client_memory_bytes"`

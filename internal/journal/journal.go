@@ -126,7 +126,7 @@ func (j *Journal[T]) Append(c *command.Command, tag T) (e *Entry[T], data []byte
 		j.objects[c.Object] = e.Object
 	case command.Destroy:
 		e.Object = j.objects[c.Object]
-		e.Size = uint32(len(e.Object.Payload))
+		e.Size, e.Object.died = uint32(len(e.Object.Payload)), c.Seq
 	case command.Read, command.Write:
 		e.Size = uint32(c.Size)
 	}

@@ -87,7 +87,7 @@ func (m *model) check() {
 		m.Fatalf("journal counts %d bytes, want %d", j.Bytes(), size)
 	}
 	if !slices.EqualFunc(j.Objects(), m.objects, func(o *Object[uint64], id command.ID) bool {
-		return o.ID == id && j.InCheckpoint(o) == (uint64(id) < m.first)
+		return o.ID == id && o.ExistsAfter(j.First()-1) == (uint64(id) < m.first)
 	}) {
 		m.Fatalf("objects differ from %v", m.objects)
 	}

@@ -14,8 +14,9 @@ type Object[T comparable] struct {
 	Size    uint64
 	Payload []byte
 	// Tag is that of the Create.
-	Tag  T
-	born uint64
+	Tag T
+	// These number its Create, and its Destroy if there is one.
+	born, died uint64
 }
 
 // Object returns an object that a rebuilt worker may need, or nil.
@@ -29,5 +30,7 @@ func (j *Journal[T]) Objects() []*Object[T] {
 	return slices.SortedFunc(maps.Values(j.objects), func(a, b *Object[T]) int { return cmp.Compare(a.born, b.born) })
 }
 
-// InCheckpoint reports whether the object is older than every entry, so that no replay creates it.
-func (j *Journal[T]) InCheckpoint(o *Object[T]) bool { return o.born < j.first }
+// ExistsAfter reports whether the object was there once the entries up to and including cut had run.
+func (o *Object[T]) ExistsAfter(cut uint64) bool {
+	return o.born <= cut && (o.died == 0 || o.died > cut)
+}

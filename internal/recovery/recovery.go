@@ -51,6 +51,8 @@ const (
 type Decision struct {
 	Action Action
 	Delay  time.Duration
+	// Elsewhere says that this machine has had its chances, so another should be tried first, if there is one.
+	Elsewhere bool
 	// Count is the number of faults that led to Blame or GiveUp.
 	Count int
 }
@@ -58,6 +60,8 @@ type Decision struct {
 const (
 	// budget is how many faults in a row may pass with no progress.
 	budget = 20
+	// chances is how many of those one machine gets at a time.
+	chances = 3
 	// strikesToStep is how many suspect faults with no progress start a replay of one command at a time.
 	strikesToStep = 2
 	// replays is how many times a replay may diverge.
@@ -97,7 +101,7 @@ func (m *Machine) Fault(f Fault) Decision {
 		return Decision{}
 	case Starved: // the caller's recovery timeout bounds these
 		m.delay = min(max(2*m.delay, firstDelay), maxDelay)
-		return Decision{Delay: m.delay}
+		return Decision{Delay: m.delay, Elsewhere: m.delay > firstDelay}
 	case Diverged:
 		if m.divergences++; m.divergences == replays {
 			return m.end(Blame, replays)
@@ -111,7 +115,7 @@ func (m *Machine) Fault(f Fault) Decision {
 	if m.faults++; m.faults == budget {
 		return m.end(GiveUp, budget)
 	}
-	return Decision{}
+	return Decision{Elsewhere: f.Class == Outside && m.faults%chances == 0}
 }
 
 // strike reports whether the fault has returned at the same command, with nothing else running.

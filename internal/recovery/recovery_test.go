@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -64,7 +65,7 @@ func play(t *testing.T, m *Machine, words []string) string {
 	}
 	f := Fault{Class: class}
 	numbers := map[string]*uint64{"frontier": &f.Frontier, "running": &f.Running, "newest": &f.Newest}
-	flags := map[string]*bool{"idle": &f.Idle, "alone": &f.Alone}
+	flags := map[string]*bool{"idle": &f.Idle, "alone": &f.Alone, "where": new(bool)}
 	for _, word := range words[1:] {
 		if name, value, ok := strings.Cut(word, "="); ok {
 			*numbers[name] = number(t, value)
@@ -73,6 +74,8 @@ func play(t *testing.T, m *Machine, words []string) string {
 		}
 	}
 	switch d := m.Fault(f); {
+	case slices.Contains(words, "where"):
+		return map[bool]string{false: "here", true: "elsewhere"}[d.Elsewhere]
 	case d.Action == Blame:
 		return fmt.Sprint("blame after ", d.Count)
 	case d.Action == GiveUp:

@@ -27,7 +27,7 @@ func (r *Route) begin(start control.Start) {
 		r.worker.Store(&Worker{})
 	}
 	switch {
-	case r.home == nil:
+	case r.home == nil || start.Elsewhere && r.home.leave == nil:
 		r.tryNext()
 	case start.Beside:
 		r.search.tried = []string{r.home.address}
@@ -53,7 +53,7 @@ func (r *Route) giveUpPlans() {
 
 func (r *Route) ask(s *stay) {
 	start := r.search.start
-	start.Beside, start.Doubt, s.incarnation = false, r.doubt, start.Incarnation
+	start.Beside, start.Elsewhere, start.Doubt, s.incarnation = false, false, r.doubt, start.Incarnation
 	s.tenancy.Send(control.Message{Start: &start})
 }
 
@@ -64,22 +64,30 @@ func (r *Route) tryNext() {
 		if err != nil {
 			q.reasons = append(q.reasons, err.Error())
 		}
-		q.left, q.listed = slices.DeleteFunc(slices.Clone(all), func(a string) bool { return slices.Contains(q.tried, a) }), true
+		if all = slices.Clone(all); q.start.Elsewhere && r.home != nil { // each in turn, from the one after the home
+			i := slices.Index(all, r.home.address)
+			all = slices.Concat(all[i+1:], all[:max(i, 0)], []string{r.home.address})
+		}
+		q.left, q.listed = slices.DeleteFunc(all, func(a string) bool { return slices.Contains(q.tried, a) }), true
 	}
 	if len(q.left) == 0 {
 		r.fail()
 		return
 	}
 	s := &stay{address: q.left[0]}
-	var ctx context.Context
-	ctx, q.cancel = context.WithCancel(context.Background())
-	q.at, q.left = s, q.left[1:]
+	if q.left = q.left[1:]; r.home != nil && r.home.address == s.address {
+		q.at = r.home
+		r.ask(r.home)
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	q.at, q.cancel = s, cancel
 	r.tasks.Add(1)
-	go func(cancel context.CancelFunc) {
+	go func() {
 		defer r.tasks.Done()
 		defer cancel()
 		r.open(ctx, s)
-	}(q.cancel)
+	}()
 }
 
 // open runs beside the route's goroutine.

@@ -64,6 +64,7 @@ type Server struct {
 	mu       sync.Mutex
 	sessions map[string]*session // by claim
 	leave    *control.Leave      // set once it drains
+	dropped  int                 // clients that did not leave by themselves since then
 	changed  chan struct{}       // closed and replaced when a drain may have got further
 	deadline *time.Timer         // of Terminate
 	closed   bool

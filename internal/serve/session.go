@@ -40,7 +40,8 @@ func (s *Server) admit(greeting remote.Greeting, from string) (*session, error) 
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if old := s.sessions[greeting.Claim]; old != nil {
+	// While it drains, this may be a client that looks for a standby, and has this server under two names.
+	if old := s.sessions[greeting.Claim]; old != nil && s.leave == nil {
 		old.dismiss("it came back with a new session")
 		delete(s.sessions, old.claim)
 	}
@@ -113,13 +114,14 @@ func (c *session) receive(m control.Message) {
 		c.status.ClientStatus = *m.Standing
 		s.mu.Unlock()
 	case m.Stuck != nil:
-		if m.Stuck.Reason != "" {
-			c.log.Warn("client cannot move", "reason", m.Stuck.Reason)
-		}
 		s.mu.Lock()
+		news := m.Stuck.Reason != "" && m.Stuck.Reason != c.status.Stuck
 		c.status.Stuck = m.Stuck.Reason
 		s.announce()
 		s.mu.Unlock()
+		if news {
+			c.log.Warn("client cannot move", "reason", m.Stuck.Reason)
+		}
 	default:
 		if r := m.Report; r != nil && r.Kind == control.Fault {
 			c.log.Warn("fault", "cause", r.Cause)
@@ -158,6 +160,9 @@ func (c *session) dismiss(reason string) {
 	}
 	if c.dismissed = true; c.expiry != nil {
 		c.expiry.Stop()
+	}
+	if c.server.leave != nil && reason != "" {
+		c.server.dropped++
 	}
 	go c.end(reason)
 }

@@ -71,6 +71,9 @@ func (s *Server) standbys() (all []string) {
 // vetStandby warns of one that would be of no use, so that the user does not find out a week into the run.
 func (s *Server) vetStandby(ctx context.Context, address string) {
 	status, err := remote.Query(ctx, address, s.config.Fleet.Key())
+	if err == nil && status.Refusal() != "" {
+		err = errors.New(status.Refusal())
+	}
 	if err == nil && !s.config.Settings.AnyModel && !slices.ContainsFunc(slices.Concat(s.devices...), func(d control.Device) bool {
 		return slices.ContainsFunc(status.Devices, func(other control.Device) bool { return other.Model == d.Model })
 	}) {

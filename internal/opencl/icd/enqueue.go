@@ -52,7 +52,7 @@ func (e *enqueue) use(c *counted) {
 	e.op.Uses = append(e.op.Uses, c)
 }
 
-// access records that the command touches size bytes of m from offset.
+// access records that the command touches size bytes of m from offset. It may wait, and so let another thread in.
 func (e *enqueue) access(m *mem, offset, size uint64, mode command.Mode) {
 	e.use(&m.counted)
 	if m.context.domain.Spans {

@@ -100,11 +100,11 @@ func (r *Runtime) EnqueueUnmapMemObject(queue, h abi.Handle, ptr pointer, n uint
 		return e.submit(abi.CL_COMMAND_UNMAP_MEM_OBJECT, false, w)
 	}
 	p := m.mappings[i]
+	m.mappings = slices.Delete(m.mappings, i, i+1) // first, since what follows may let another thread in
 	e.access(m, p.packed.start, p.packed.span(), command.Writes)
 	if e.carry(m, &p); !p.writes {
 		e.skip()
 	}
-	m.mappings = slices.Delete(m.mappings, i, i+1) // first, since submit may let another thread in
 	status := e.submit(abi.CL_COMMAND_UNMAP_MEM_OBJECT, false, w)
 	if status != abi.CL_SUCCESS {
 		m.mappings = append(m.mappings, p)
