@@ -43,7 +43,7 @@ func (c *Client) callBackground() {
 		return
 	}
 	c.rouseMonitor()
-	if !c.attending && c.needsAttention() {
+	if !c.attending && c.sleepers == 0 && c.needsAttention() {
 		c.attending = true
 		c.attention <- struct{}{}
 	}
@@ -71,7 +71,8 @@ func (c *Client) needsAttention() bool {
 func (c *Client) attend() {
 	for range c.attention {
 		c.Enter()
-		c.await(0, func() bool { return c.closed || !c.needsAttention() })
+		// A thread of the program's that waits does the same work, and two would only take turns at the lock.
+		c.await(0, func() bool { return c.closed || c.sleepers > 0 || !c.needsAttention() })
 		c.attending = false
 		c.Leave()
 	}

@@ -93,7 +93,9 @@ func (b *Bell) Wait(seen uint32, spin time.Duration, sleep Sleeper) {
 		}
 		for start := time.Now(); b.Count() == seen && time.Since(start) < spin; {
 			for _, r := range remotes {
-				r.poll()
+				if r.poll() { // the rest of that message is about to come
+					start = time.Now()
+				}
 			}
 			if b.Count() == seen {
 				Yield()

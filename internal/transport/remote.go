@@ -138,30 +138,37 @@ func (r *Remote) send() {
 
 // Receive implements Link.
 func (r *Remote) Receive() ([]byte, error) {
-	if message, err := r.Local.Receive(); message != nil || err != nil {
+	message, err := r.Local.Receive()
+	if err != nil || message != nil && len(message) < segmentBytes {
 		return message, err
 	}
 	r.mu.Lock()
-	if !r.client || time.Since(r.looked) >= lookTime {
-		r.pull()
-	}
-	if r.mirror.mustTell() || r.mirror.owing {
+	if r.mirror.mustTell() { // before a long message is used, so that the sender can go on meanwhile
 		r.push()
+	}
+	if message == nil && (!r.client || time.Since(r.looked) >= lookTime) {
+		if r.pull(); r.mirror.owing {
+			r.push()
+		}
 	}
 	r.mu.Unlock()
 	if err := r.fault.Load(); err != nil {
 		return nil, *err
+	} else if message != nil {
+		return message, nil
 	}
 	return r.Local.Receive()
 }
 
-// poll is called over and over by a thread that waits for the bell.
-func (r *Remote) poll() {
+// poll is called over and over by a thread that waits for the bell. It reports whether any bytes came.
+func (r *Remote) poll() bool {
+	before := r.Heard()
 	if r.mu.TryLock() {
 		r.credit = burst
 		r.pump()
 		r.mu.Unlock()
 	}
+	return r.Heard() != before
 }
 
 // listen is called by a thread that is about to sleep until the bell rings.

@@ -47,4 +47,17 @@ static void hoard(void) {
 	}
 }
 
-MAIN(SCENARIO(transfer), SCENARIO(hoard))
+// peak meets the tester when it has just freed most of its memory.
+static void peak(void) {
+	struct rig rig = open_rig();
+	cl_mem small = zeroed_buffer(rig.context, 0, 64), large = CREATE(clCreateBuffer, rig.context, 0, 32 * MIB, NULL);
+	CHECK(clEnqueueFillBuffer(rig.queue, large, &(cl_uint){7}, sizeof(cl_uint), 0, 64, 0, NULL, NULL));
+	CHECK(clEnqueueCopyBuffer(rig.queue, large, small, 0, 0, 64, 0, NULL, NULL));
+	CHECK(clReleaseMemObject(large));
+	CHECK(clFinish(rig.queue));
+	print_hash(rig.queue, small);
+	meet_tester("freed");
+	print_hash(rig.queue, small);
+}
+
+MAIN(SCENARIO(transfer), SCENARIO(hoard), SCENARIO(peak))

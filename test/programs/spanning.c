@@ -1,6 +1,8 @@
 // One context on two devices, where each uses what the other wrote. It meets the tester before each round.
 #include "common.h"
 
+#include <pthread.h>
+
 enum { SIDE = 4 * GROUP, WORDS = SIDE * SIDE, SIZE = WORDS * sizeof(cl_uint), ROUNDS = 3 };
 
 static cl_device_id devices[2];
@@ -134,4 +136,40 @@ static void everything(void) {
 	}
 }
 
-MAIN(SCENARIO(everything))
+static pthread_barrier_t together;
+
+static void *unmap(void *mapped) {
+	pthread_barrier_wait(&together);
+	CHECK(clEnqueueUnmapMemObject(queues[1], whole, mapped, 0, NULL, NULL));
+	return NULL;
+}
+
+// unmaps has several threads be the first to use a buffer on the second device.
+static void unmaps(void) {
+	enum { THREADS = 3 };
+	CHECK(clGetDeviceIDs(first_platform(), CL_DEVICE_TYPE_ALL, 2, devices, NULL));
+	context = CREATE(clCreateContext, NULL, 2, devices, NULL, NULL);
+	for (int i = 0; i < 2; i++)
+		queues[i] = CREATE(clCreateCommandQueue, context, devices[i], 0);
+	pthread_barrier_init(&together, NULL, THREADS);
+	for (cl_uint round = 0; round < 50; round++) {
+		cl_uint words[THREADS], *mapped[THREADS];
+		pthread_t threads[THREADS];
+		whole = zeroed_buffer(context, 0, sizeof words);
+		for (int i = 0; i < THREADS; i++) {
+			mapped[i] = CREATE(clEnqueueMapBuffer, queues[0], whole, CL_TRUE, CL_MAP_WRITE, i * sizeof *words, sizeof *words, 0, NULL, NULL);
+			*mapped[i] = round + i;
+		}
+		for (int i = 0; i < THREADS; i++)
+			pthread_create(&threads[i], NULL, unmap, mapped[i]);
+		for (int i = 0; i < THREADS; i++)
+			pthread_join(threads[i], NULL);
+		CHECK(clFinish(queues[1]));
+		CHECK(clEnqueueReadBuffer(queues[0], whole, CL_TRUE, 0, sizeof words, words, 0, NULL, NULL));
+		for (int i = 0; i < THREADS; i++)
+			EXPECT_EQUAL(words[i], round + i);
+		CHECK(clReleaseMemObject(whole));
+	}
+}
+
+MAIN(SCENARIO(everything), SCENARIO(unmaps))

@@ -3,6 +3,7 @@ package remote
 import (
 	"encoding/json"
 	"strings"
+	"syscall"
 	"testing"
 
 	"durans/test/harness"
@@ -163,4 +164,26 @@ func TestSIGTERMWithNoStandby(t *testing.T) {
 		drains["SIGTERM"](t, server)
 		job.fail().WantMessage(server.Address, "--recovery-timeout")
 	})
+}
+
+func TestStandbyThatIsTheServerUnderAnotherName(t *testing.T) {
+	t.Parallel()
+	server, standby := harness.Serve(t), harness.Serve(t)
+	host, port, _ := strings.Cut(server.Address, ":")
+	job := startBusy(t, nil, "racy", "--server", server.Address, "--standby", "[::ffff:"+host+"]:"+port, "--standby", standby.Address)
+	drains["drain"](t, server)
+	wantMoves(t, job.finish().WantNoReplay(), server.Address, standby.Address)
+}
+
+func TestDrainSaysIfItDroppedAProgram(t *testing.T) {
+	t.Parallel()
+	server := harness.Serve(t, "--drain-timeout", "100ms")
+	job := startIdle(t, nil, using(server, harness.Serve(t))...)
+	job.Signal(job.PID(), syscall.SIGSTOP)
+	drain := server.Ask("drain").Start(t)
+	eventually(t, "it drains", func() bool { return server.Status().Draining })
+	server.Terminate()
+	drain.Wait().WantStatus(1).WantMessage("dropped 1 client")
+	job.Signal(job.PID(), syscall.SIGCONT)
+	job.finish()
 }

@@ -173,3 +173,14 @@ func TestStandbyOfAnotherModel(t *testing.T) {
 		wantMoves(t, job.finish().WantExactReplay(), server.Address, other.Address)
 	})
 }
+
+func TestStandbyWithNoRoomGivesWay(t *testing.T) {
+	t.Parallel()
+	server, cramped, roomy := harness.Serve(t), harness.Serve(t, "--client-memory", "16MiB"), harness.Serve(t)
+	// The memory has been freed by the time of the fault, so only the replay shows that it does not fit.
+	program := harness.Program(t, "memory", "peak")
+	job := program.Remote(t, append(harness.FailOver(server, cramped, roomy), "--checkpoint", "never")...).Start(t)
+	job.AwaitLine("freed")
+	server.Kill()
+	wantMoves(t, job.Wait().WantStatus(0).WantStdout(program.Succeed(t).Stdout), server.Address, cramped.Address, roomy.Address)
+}

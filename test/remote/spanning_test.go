@@ -121,3 +121,9 @@ func TestContextSpansThisMachineAndAServer(t *testing.T) {
 		})
 	}
 }
+
+func TestThreadsBringABufferToAServerTogether(t *testing.T) {
+	t.Parallel()
+	flags := append(using(harness.Serve(t)), using(harness.Serve(t))...)
+	harness.Program(t, "spanning", "unmaps").Remote(t, flags...).Succeed(t).WantNoFault()
+}
