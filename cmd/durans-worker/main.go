@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime/debug"
 
 	"golang.org/x/sys/unix"
@@ -23,13 +24,17 @@ func init() { sysmon.Calm() }
 func main() {
 	server := control.NewConn(control.WorkerFD)
 	if _, err := server.Peer(); err != nil {
-		fmt.Fprintln(os.Stderr, "durans: durans-worker is started by `durans run`, and is of no use alone")
+		fmt.Fprintln(os.Stderr, "durans: durans-worker is started by `durans run` or `durans serve`, and is of no use alone")
 		os.Exit(2)
 	}
 	unix.CloseOnExec(control.WorkerFD) // compilers start linkers
 	// Workers are expected to crash. The client says why, and a core file each time would fill the disk.
 	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 	debug.SetTraceback("none")
+	if os.Getenv(control.GrantVariable) != "" {
+		// Slurm signals every process of a job that it is about to end, and the server needs this one for the last checkpoint.
+		signal.Notify(make(chan os.Signal, 1), unix.SIGTERM)
+	}
 	if err := serve(server); err != nil {
 		// Before Attach the server passes this on. Later, the client has been told through the link.
 		_ = server.Send(control.Message{Ready: &control.Ready{Version: control.Version, Error: err.Error()}}, control.NoFD)

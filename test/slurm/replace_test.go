@@ -89,7 +89,10 @@ func TestPreemptedJobWaitsItsTurn(t *testing.T) {
 	urgent := r.occupy("--partition=urgent", "--gres=gpu:1")
 	program.awaitMessage("job 3 is queued")
 	urgent.Wait()
-	program.step(3).finish().WantMessage("job 1 on n1", "asking for a new allocation").WantEvents("diverged", 0)
+	result := program.step(3).finish().WantMessage("job 1 on n1", "asking for a new allocation").WantEvents("diverged", 0)
+	if result.Events.Replayed() >= 3 {
+		result.Fatalf("%d commands were replayed, so the work was not saved in time", result.Events.Replayed())
+	}
 	r.wantReleased()
 }
 
