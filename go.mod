@@ -10,6 +10,7 @@ require (
 	github.com/zeebo/xxh3 v1.2.1
 	go.uber.org/goleak v1.3.0
 	golang.org/x/sys v0.38.0
+	gonum.org/v1/gonum v0.16.0
 	modernc.org/cc/v4 v4.27.1
 )
 
