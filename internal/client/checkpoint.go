@@ -27,9 +27,10 @@ type checkpoints struct {
 // It reads dirty memory with ordinary commands, sent right after the cut. The workers order those after earlier writes
 // and before later ones, as they do all commands, so the copy is that of one moment though the program never stops.
 //
-// As a rule it covers every site, and empties the journal. While some site cannot take part, as when it has
-// no server, one that is draining or has results withheld is saved alone: no site's replay needs another's.
+// As a rule it covers every site, and empties the journal. A site that is draining is saved alone, and so is one that
+// has results withheld while another cannot take part, as for want of a server: no site's replay needs another's.
 type saving struct {
+	forMove             bool
 	sites               []*site
 	cut                 uint64 // the last entry that it covers
 	overlapped          bool
@@ -100,12 +101,20 @@ func (c *Client) tendCheckpoint() {
 	if c.saving != nil && c.saving.checking && len(c.saving.unheard) == 0 {
 		c.commit()
 	}
-	if c.saving == nil && (c.policy.Due(c.risk()) || slices.ContainsFunc(c.sites, (*site).awaitsCheckpoint)) {
-		if c.settled() {
-			c.begin(c.sites)
-		} else if slices.ContainsFunc(c.sites, (*site).awaitsCheckpoint) {
-			c.begin(slices.DeleteFunc(slices.Clone(c.sites), func(s *site) bool { return !s.awaitsCheckpoint() }))
-		}
+	moving := slices.ContainsFunc(c.sites, (*site).wantsToMove)
+	if k := c.saving; moving && k != nil && len(k.sites) > 1 && !k.forMove { // it may be waiting for a long kernel elsewhere
+		c.abortCheckpoint()
+	}
+	switch {
+	case c.saving != nil:
+	case moving:
+		c.begin(c.sitesThat((*site).wantsToMove))
+		c.saving.forMove = true
+	case !c.policy.Due(c.risk()):
+	case c.settled():
+		c.begin(c.sites)
+	case slices.ContainsFunc(c.sites, (*site).withholds):
+		c.begin(c.sitesThat((*site).withholds))
 	}
 	if k := c.saving; k != nil && !k.checking && k.left == 0 && !slices.ContainsFunc(k.sites, c.behindCut) {
 		k.started()
@@ -115,9 +124,14 @@ func (c *Client) tendCheckpoint() {
 	}
 }
 
-// awaitsCheckpoint reports whether a site can go no further without one, and could be saved now.
-func (s *site) awaitsCheckpoint() bool {
-	return (len(s.withheld) > 0 || s.move != nil && s.move.stage == wanting) && s.phase == running && s.drill == "" && !s.paused()
+func (s *site) savable() bool { return s.phase == running && s.drill == "" && !s.paused() }
+
+func (s *site) wantsToMove() bool { return s.move != nil && s.move.stage == wanting && s.savable() }
+
+func (s *site) withholds() bool { return len(s.withheld) > 0 && s.savable() }
+
+func (c *Client) sitesThat(have func(*site) bool) []*site {
+	return slices.DeleteFunc(slices.Clone(c.sites), func(s *site) bool { return !have(s) })
 }
 
 // settled reports whether there is a worker to save from, and none is being replaced.

@@ -101,7 +101,7 @@ func (c *Client) waitForWorker(s *site, tick time.Duration) {
 		c.dropWorker(s)
 		remedy := "check the device with `durans doctor`"
 		if c.roams {
-			remedy = "check the servers with `durans status HOST:PORT`, name a --standby"
+			remedy = "check the servers, give the run others to go to"
 		}
 		c.loseSites(text+"; "+remedy+", or raise --recovery-timeout", s)
 		c.retry(s, 0)

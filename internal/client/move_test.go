@@ -204,3 +204,15 @@ func TestLeaveForTheLastServerIsNotForTheNext(t *testing.T) {
 		}
 	})
 }
+
+func TestDrainDoesNotWaitForAnotherSite(t *testing.T) {
+	t.Parallel()
+	p := start(t, mode(settings.Periodic), plan{}, plan{})
+	busy, q := p.open(0, 64), p.open(1, 64)
+	q.wait(q.mix(1), Done)
+	p.servers[0].newest().hang()
+	busy.mix(2)
+	p.servers[1].drain(false)
+	p.until("the work has moved", func() bool { return len(p.servers[1].moved()) == 1 })
+	q.check()
+}

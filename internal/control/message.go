@@ -99,7 +99,7 @@ type Start struct {
 	Incarnation uint32 `json:"incarnation"`
 	// Beside asks for an heir: a worker on another server, while the present one goes on until Moved.
 	Beside bool `json:"beside,omitempty"`
-	// Elsewhere puts the present server last, since its workers have been of no use.
+	// Elsewhere puts the present server last, since its workers have been of no use. A host refuses it.
 	Elsewhere bool `json:"elsewhere,omitempty"`
 	// Devices and Memory are what the worker will need: the IDs of those in use, and the bytes allocated.
 	Devices []string `json:"devices,omitempty"`

@@ -57,6 +57,8 @@ func (l *lease) admit() (doubt string, err error) {
 	switch limit := t.host.config.Memory; {
 	case l.refusal != "":
 		err = errors.New(l.refusal)
+	case l.needs.Elsewhere:
+		err = errAbandoned
 	case limit > 0 && l.needs.Memory > limit:
 		err = fmt.Errorf("the program has %s of device memory, and --client-memory is %s there", prose.Bytes(l.needs.Memory), prose.Bytes(limit))
 	case t.host.watching || t.foreign:

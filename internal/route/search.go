@@ -14,6 +14,7 @@ type search struct {
 	start   control.Start
 	left    []string
 	listed  bool // left has been filled
+	parting bool // the home is being asked only to give up its worker
 	tried   []string
 	reasons []string
 	at      *stay
@@ -27,13 +28,13 @@ func (r *Route) begin(start control.Start) {
 		r.worker.Store(&Worker{})
 	}
 	switch {
-	case r.home == nil || start.Elsewhere && r.home.leave == nil:
+	case r.home == nil:
 		r.tryNext()
 	case start.Beside:
 		r.search.tried = []string{r.home.address}
 		r.tryNext()
-	default: // even one that is draining, since its refusal comes with any doubt about the last worker
-		r.search.at = r.home
+	default: // even one that is to be left, since its refusal comes with any doubt about the last worker
+		r.search.at, r.search.parting = r.home, start.Elsewhere
 		r.ask(r.home)
 	}
 }
@@ -53,13 +54,13 @@ func (r *Route) giveUpPlans() {
 
 func (r *Route) ask(s *stay) {
 	start := r.search.start
-	start.Beside, start.Elsewhere, start.Doubt, s.incarnation = false, false, r.doubt, start.Incarnation
+	start.Beside, start.Elsewhere, start.Doubt, s.incarnation = false, r.search.parting, r.doubt, start.Incarnation
 	s.tenancy.Send(control.Message{Start: &start})
 }
 
 func (r *Route) tryNext() {
 	q := r.search
-	if !q.listed {
+	if q.at = nil; !q.listed {
 		all, err := r.Fleet.Candidates(r.Site)
 		if err != nil {
 			q.reasons = append(q.reasons, err.Error())
@@ -117,10 +118,15 @@ func (r *Route) open(ctx context.Context, s *stay) {
 // refused goes on from a server that has no worker to give.
 func (r *Route) refused(s *stay, why string) {
 	q := r.search
+	parting := q.parting && s == r.home && s.leave == nil
+	if q.parting = false; parting {
+		r.tryNext()
+		return
+	}
 	if s.address != Local {
 		why = fmt.Sprintf("server %s: %s", s.address, why)
 	}
-	q.at, q.tried, q.reasons = nil, append(q.tried, s.address), append(q.reasons, why)
+	q.tried, q.reasons = append(q.tried, s.address), append(q.reasons, why)
 	if s == r.home && s.leave != nil {
 		r.home = nil
 	}
