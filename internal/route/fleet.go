@@ -20,6 +20,8 @@ type Fleet interface {
 	Candidates(site int) ([]string, error)
 	// Shun says that a server is lost, or is draining.
 	Shun(address string)
+	// Distrust says that a server keeps refusing workers, or gives ones of no use. It is repeated while that lasts, and never waits.
+	Distrust(address string)
 	Close()
 }
 
@@ -68,6 +70,9 @@ func (f *Fixed) Shun(address string) {
 	f.shuns++
 	f.shunned[address] = f.shuns
 }
+
+// Distrust implements Fleet. The route tries the standbys by itself.
+func (f *Fixed) Distrust(string) {}
 
 // Close implements Fleet.
 func (f *Fixed) Close() {}

@@ -118,6 +118,9 @@ func (r *Route) open(ctx context.Context, s *stay) {
 // refused goes on from a server that has no worker to give.
 func (r *Route) refused(s *stay, why string) {
 	q := r.search
+	if q.start.Elsewhere { // the home always refuses such a Start at first
+		r.Fleet.Distrust(s.address)
+	}
 	parting := q.parting && s == r.home && s.leave == nil
 	if q.parting = false; parting {
 		r.tryNext()

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,12 +19,23 @@ const queueNotice = time.Second
 type nodeError struct {
 	node string
 	error
+	passing bool // the node may well be of use later
 }
 
 func (e nodeError) Error() string { return fmt.Sprintf("on Slurm's node %s, %v", e.node, e.error) }
 
-// allocate waits for a job with a server on each node. It calls queued, at most once, if the job has to wait.
-func (f *Fleet) allocate(r Request, queued func(how string)) (*job, error) {
+// waiter is whoever waits for a job.
+type waiter struct {
+	// queued is called at most once, if the job has to wait.
+	queued func(how string)
+	// impatient, unless it is nil, says when to withdraw a job that is still in the queue.
+	impatient func() bool
+}
+
+var errWithdrawn = errors.New("the request was withdrawn")
+
+// allocate waits for a job with a server on each node. The job outlasts ctx.
+func (f *Fleet) allocate(ctx context.Context, r Request, w waiter) (*job, error) {
 	j := &job{fleet: f, notices: make(chan notice), deaf: make(chan struct{})}
 	var err error
 	if j.srun, err = startSrun(f.slurm, f.Durans, r, j.hear); err != nil {
@@ -31,9 +43,9 @@ func (f *Fleet) allocate(r Request, queued func(how string)) (*job, error) {
 	}
 	j.tell(order{Key: f.key.Text(), Patience: f.Patience})
 	asked := time.Now()
-	if err = j.gather(queued); err == nil {
+	if err = j.gather(ctx, w); err == nil {
 		j.waited = time.Since(asked)
-		err = j.meet()
+		err = j.meet(ctx)
 	}
 	if err != nil {
 		j.end(false)
@@ -50,34 +62,41 @@ func (f *Fleet) allocate(r Request, queued func(how string)) (*job, error) {
 var errSrun = errors.New("srun failed")
 
 // gather waits for every node's first notice.
-func (j *job) gather(queued func(how string)) error {
+func (j *job) gather(ctx context.Context, w waiter) error {
 	f := j.fleet
 	ticker := time.NewTicker(queueNotice)
 	defer ticker.Stop()
-	for len(j.servers) == 0 || len(j.servers) < j.servers[0].Nodes {
+	for told := false; len(j.servers) == 0 || len(j.servers) < j.servers[0].Nodes; {
 		select {
-		case <-f.ctx.Done():
-			return f.ctx.Err()
+		case <-ctx.Done():
+			return ctx.Err()
 		case <-j.ended:
 			return errSrun
 		case n := <-j.notices:
 			switch {
 			case n.Error != "":
-				return nodeError{n.Node, errors.New(prose.Printable(n.Error))}
+				return nodeError{node: n.Node, error: errors.New(prose.Printable(n.Error))}
 			case n.Address == "":
 				return errSrun
 			}
 			j.servers = append(j.servers, newServer(j, n))
 		case <-ticker.C:
-			id := j.jobID()
-			if id == "" {
+			id, impatient := j.jobID(), w.impatient != nil && w.impatient()
+			if id == "" || told && !impatient {
 				continue
 			}
-			ticker.Stop()
 			var state, reason string
-			if _, _ = fmt.Sscan(f.slurm.describe(f.ctx, id, "%T %r"), &state, &reason); state == "PENDING" || state == "CONFIGURING" {
-				queued(fmt.Sprintf("Slurm job %s is queued (%s)", id, prose.Printable(reason)))
+			_, _ = fmt.Sscan(f.slurm.describe(ctx, id, "%T %r"), &state, &reason)
+			switch {
+			case impatient && state == "PENDING":
+				return errWithdrawn
+			case impatient && state != "": // it has its node
+				w.impatient = nil
 			}
+			if !told && (state == "PENDING" || state == "CONFIGURING") {
+				w.queued(fmt.Sprintf("Slurm job %s is queued (%s)", id, prose.Printable(reason)))
+			}
+			told = true
 		}
 	}
 	slices.SortFunc(j.servers, func(a, b *server) int { return cmp.Compare(a.Index, b.Index) })
@@ -85,11 +104,11 @@ func (j *job) gather(queued func(how string)) error {
 }
 
 // meet checks that each server can be reached, and learns its devices.
-func (j *job) meet() error {
+func (j *job) meet(ctx context.Context) error {
 	for _, s := range j.servers {
-		status, err := remote.Query(j.fleet.ctx, s.Address, j.fleet.key)
+		status, err := remote.Query(ctx, s.Address, j.fleet.key)
 		if err != nil {
-			return nodeError{s.Node, fmt.Errorf("the server at %s cannot be used from here: %w", s.Address, err)}
+			return nodeError{node: s.Node, error: fmt.Errorf("the server at %s cannot be used from here: %w", s.Address, err)}
 		}
 		for _, d := range status.Devices {
 			s.models = append(s.models, d.Model)

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,38 @@ func TestMargins(t *testing.T) {
 		if ask, lastCall := margins(c.limit, c.waited); ask != c.ask || lastCall != c.lastCall {
 			t.Errorf("%+v: got %v and %v", c, ask, lastCall)
 		}
+	}
+}
+
+func TestFailureNamesItsNode(t *testing.T) {
+	for said, want := range map[string]nodeError{
+		"srun: error: Unable to allocate resources: Requested node configuration is not available":    {},
+		"srun: error: Task launch for StepId=2.0 failed on node n2: Communication connection failure": {node: "n2", passing: true},
+		"srun: error: n3: task 0: Killed": {node: "n3", passing: true},
+		"slurmstepd: error: execve(): /d: No such file or directory\nsrun: error: n4: task 0: Exited with exit code 2": {node: "n4"},
+	} {
+		var s srun
+		for line := range strings.SplitSeq(said, "\n") {
+			s.hear(line)
+		}
+		err, got := s.failure("/d"), nodeError{}
+		if errors.As(err, &got) == errors.Is(err, errRefused) || got.node != want.node || got.passing != want.passing {
+			t.Errorf("%q gives %#v", said, err)
+		}
+	}
+}
+
+func TestUselessServersAreReplacedEverMoreSlowly(t *testing.T) {
+	s, now := site{fleet: &Fleet{Config: Config{Patience: 10 * time.Minute}}}, time.Now()
+	jobs := 0
+	for end := now.Add(s.fleet.Patience); now.Before(end) && jobs < 100; jobs++ {
+		now = now.Add(s.distrust("n1", now))
+	}
+	if jobs > 10 {
+		t.Errorf("%d jobs were asked for in one outage", jobs)
+	}
+	if pause := s.distrust("n2", now.Add(time.Hour)); pause != 0 || !slices.Equal(s.distrusted, []string{"n1", "n2"}) {
+		t.Errorf("a later outage waits for %v, and avoids %q", pause, s.distrusted)
 	}
 }
 

@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -16,6 +17,7 @@ var (
 	routineLine = regexp.MustCompile(`^(Try "srun --help"|forcing job termination|Job step aborted)`)
 	execLine    = regexp.MustCompile(`execve\(\): .*?: ([^;]*)`)
 	deathLine   = regexp.MustCompile(`^srun: error: (\S+): tasks? [\d,-]+: `)
+	launchLine  = regexp.MustCompile(`^srun: error: Task launch for (?:StepId=)?(\d+)\.\d+ failed on node (\S+): `)
 )
 
 func (s *srun) hear(line string) {
@@ -23,9 +25,15 @@ func (s *srun) hear(line string) {
 		s.setID(match[1])
 		return
 	}
-	line = strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(line, "srun: "), "error: "))
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// Of a job that did not have to queue, srun has said nothing so far.
+	if match := launchLine.FindStringSubmatch(line); match != nil {
+		s.id, s.culprit = match[1], cmp.Or(s.culprit, match[2])
+	} else if match := deathLine.FindStringSubmatch(line); match != nil {
+		s.culprit = cmp.Or(s.culprit, match[1])
+	}
+	line = strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(line, "srun: "), "error: "))
 	if line != "" && !routineLine.MatchString(line) && !slices.Contains(s.complaints, line) {
 		const most = 6
 		s.complaints = append(s.complaints[max(0, len(s.complaints)+1-most):], line)
@@ -52,13 +60,21 @@ func (s *srun) failure(durans string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	said := prose.Printable(strings.Join(s.complaints, "; "))
+	blame := func(passing bool, err error) error {
+		if s.culprit == "" {
+			return err
+		}
+		return nodeError{prose.Printable(s.culprit), err, passing}
+	}
 	switch exec := execLine.FindStringSubmatch(said); {
 	case exec != nil:
-		return fmt.Errorf("a node cannot run %s (%s); install Durans at the same path on every node, or on a shared file system", durans, exec[1])
+		return blame(false, fmt.Errorf("srun cannot run %s (%s); install Durans at the same path on every node, or on a shared file system", durans, exec[1]))
 	case strings.Contains(said, `unknown command "`+NodeCommand):
-		return fmt.Errorf("a node has an older version of %s; install the same one on every node", durans)
+		return blame(false, fmt.Errorf("srun found an older version of %s; install the same one on every node", durans))
 	case said == "":
 		return errors.New("srun ended without starting Durans; check the options of --slurm with `srun OPTIONS hostname`")
+	case s.culprit != "":
+		return blame(true, fmt.Errorf("the server did not start: %s", said))
 	case s.id == "":
 		return fmt.Errorf("%w: %s", errRefused, said)
 	}

@@ -49,7 +49,7 @@ func Start(config Config, stop <-chan struct{}) (*Fleet, error) {
 		case <-started:
 		}
 	}()
-	j, err := f.allocate(f.Request, func(how string) { f.Say(how + "; the program starts when it has its devices") })
+	j, err := f.allocate(f.ctx, f.Request, waiter{queued: func(how string) { f.Say(how + "; the program starts when it has its devices") }})
 	if err != nil {
 		f.Close()
 		return nil, err
@@ -91,11 +91,21 @@ func (f *Fleet) Shun(address string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, site := range f.sites {
-		site.mu.Lock()
-		s := site.current
-		site.mu.Unlock()
+		s := site.server()
 		if f.ctx.Err() == nil && s.Address == address && !s.has(gone) && s.suspect.CompareAndSwap(false, true) {
 			f.spawn(s.probe)
+		}
+	}
+}
+
+// Distrust takes word that a server gives no worker of use.
+func (f *Fleet) Distrust(address string) {
+	for _, site := range f.sites {
+		if s := site.server(); s.Address == address && s.usable() {
+			select {
+			case s.letdowns <- struct{}{}:
+			default:
+			}
 		}
 	}
 }

@@ -26,7 +26,11 @@ var known = []struct{ long, short, refusal string }{
 	{"clusters", "M", "set SLURM_CONF to the other cluster's configuration"},
 	{"nodefile", "F", "use --nodelist"},
 	{"test-only", "", "the program needs real devices"},
+	{"begin", "b", ""}, {"dependency", "d", ""}, {"hold", "H", ""}, {"deadline", "", ""}, {"immediate", "I", ""},
 }
+
+// firstOnly are the options that say when the run may start, and would hold up or refuse a replacement.
+var firstOnly = []string{"begin", "dependency", "hold", "deadline", "immediate"}
 
 // ParseRequest reads the text of --slurm.
 func ParseRequest(text string) (r Request, err error) {
@@ -87,6 +91,9 @@ func (r Request) take(name string) (rest Request, value string) {
 
 // forOneNode narrows the request to replace the share that one node had. hostnames expands a list of nodes.
 func (r Request) forOneNode(node string, gpus int, hostnames func(string) []string) Request {
+	for _, name := range firstOnly {
+		r, _ = r.take(name)
+	}
 	r, _ = r.take("nodes")
 	r, total := r.take("gpus")
 	if total != "" {

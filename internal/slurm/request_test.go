@@ -59,8 +59,10 @@ func TestReplacementRequest(t *testing.T) {
 		return map[string][]string{"n[1-2]": {"n1", "n2"}, "./bad": {"n8", "n9"}}[list]
 	}
 	for text, want := range map[string]string{
-		"--gres=gpu:2 -N 3 -t5":         "--gres=gpu:2 -t5 --nodes=1 --exclude=n3",
-		"-G a100:5 --nodes=2-4":         "--gpus=a100:2 --nodes=1 --exclude=n3",
+		"--gres=gpu:2 -N 3 -t5": "--gres=gpu:2 -t5 --nodes=1 --exclude=n3",
+		"-G a100:5 --nodes=2-4": "--gpus=a100:2 --nodes=1 --exclude=n3",
+		"-G1 --begin 16:00 -d afterok:7 -H --deadline=now+1hour -I60": "--gpus=2 --nodes=1 --exclude=n3",
+		"-b now+60 --dep=singleton --hold --immediate --delay-boot=1": "--delay-boot=1 --nodes=1 --exclude=n3",
 		"--gpus=5 -x n[6-7]":            "--gpus=2 --nodes=1 --exclude=n[6-7],n3",
 		"--gpus-per-node=2 -w n[1-2]":   "--gpus-per-node=2 --nodelist=n2 --nodes=1 --exclude=n3",
 		"-w n1 -N2 --exclude=./bad -G3": "--gpus=2 --nodes=1 --exclude=n8,n9,n3",

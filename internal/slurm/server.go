@@ -33,10 +33,12 @@ type server struct {
 	enter   [stages]context.CancelCauseFunc
 	suspect atomic.Bool // a probe is under way
 	silent  atomic.Bool // it vanished with no word from Slurm, so its node may be dead
+
+	letdowns chan struct{} // has a value if Distrust has named it since the site last looked
 }
 
 func newServer(j *job, hello notice) *server {
-	s := &server{notice: hello, job: j}
+	s := &server{notice: hello, job: j, letdowns: make(chan struct{}, 1)}
 	later := context.Background()
 	for at := gone; at >= leaving; at-- {
 		later, s.enter[at] = context.WithCancelCause(later)

@@ -1,10 +1,10 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 )
@@ -14,6 +14,11 @@ import (
 type site struct {
 	fleet *Fleet
 	first *server
+
+	// These belong to tend.
+	distrusted   []string // nodes
+	distrustedAt time.Time
+	streak       int
 
 	mu      sync.Mutex
 	current *server
@@ -32,70 +37,105 @@ func (s *site) candidates() ([]string, error) {
 	return nil, errors.New(s.waiting)
 }
 
+func (s *site) server() *server {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current
+}
+
+func (s *site) settle(current *server) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.current, s.waiting = current, ""
+}
+
 func (s *site) tend() {
 	f := s.fleet
 	for old := s.first; ; {
-		select {
-		case <-f.ctx.Done():
-		case <-old.stages[leaving].Done():
-		}
-		if f.ctx.Err() != nil {
-			return
-		}
-		f.Say(fmt.Sprintf("%v; asking for a new allocation", context.Cause(old.stages[leaving])))
-		next := s.replace(old)
+		next := s.successor(old)
 		if next == nil {
 			return
 		}
 		f.Say(fmt.Sprintf("%v, at %s, takes over from job %s", next, next.Address, old.Job))
-		s.mu.Lock()
-		s.current, s.waiting = next, ""
-		s.mu.Unlock()
+		s.settle(next)
 		f.spawn(old.vacate)
 		old = next
 	}
 }
 
-// replace asks until it has a successor, and returns nil if the fleet closes first.
-func (s *site) replace(old *server) *server {
+// successor waits until a server needs one and has it. It returns nil if the fleet closes first.
+func (s *site) successor(old *server) *server {
 	f := s.fleet
-	request := f.Request.forOneNode(s.first.Node, s.first.GPUs, f.slurm.hostnames)
-	var avoid []string
-	if old.silent.Load() { // Slurm takes minutes to notice a dead node, and would offer it again
-		avoid = append(avoid, old.Node)
+	for forgiven := false; !old.has(leaving) && f.ctx.Err() == nil; {
+		select {
+		case <-f.ctx.Done():
+		case <-old.stages[leaving].Done():
+		case <-old.letdowns:
+			if forgiven { // its failures may be too far apart for standBy ever to see two
+				old.reach(leaving, "gives no worker of use again")
+			} else if next := s.standBy(old); next != nil {
+				return next
+			}
+			forgiven = true
+		}
 	}
-	for pause := time.Second; ; {
-		next, err := s.try(request.avoiding(avoid, f.slurm.hostnames))
-		if err == nil || f.ctx.Err() != nil {
-			return next
-		}
-		if errors.Is(err, errRefused) && avoid != nil { // no other node would do
-			avoid = nil
-			continue
-		}
-		if bad := (nodeError{}); errors.As(err, &bad) && !slices.Contains(avoid, bad.node) {
-			avoid = append(avoid, bad.node)
-		}
-		s.report(fmt.Sprintf("still asking for a new allocation: %v", err))
-		if !sleep(f.ctx, pause) {
-			return nil
-		}
-		pause = min(2*pause, time.Minute)
+	if f.ctx.Err() != nil {
+		return nil
 	}
+	f.Say(fmt.Sprintf("%v; asking for a new allocation", context.Cause(old.stages[leaving])))
+	return s.replace(f.ctx, old)
 }
 
-func (s *site) try(r Request) (*server, error) {
-	j, err := s.fleet.allocate(r, s.report)
-	if err != nil {
-		return nil, err
+// standBy gets a spare for a server that has let a program down, and returns it if the server does so once more, or is to leave anyway.
+func (s *site) standBy(old *server) (spare *server) {
+	f := s.fleet
+	f.Say(fmt.Sprintf("%v gives no worker of use; asking for a new allocation", old))
+	pause := s.distrust(old.Node, time.Now())
+	ctx, withdraw := context.WithCancel(f.ctx)
+	defer withdraw()
+	found := make(chan *server)
+	f.spawn(func() {
+		defer close(found)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		case <-old.stages[leaving].Done():
+		}
+		found <- s.replace(ctx, old)
+	})
+	for search := found; ctx.Err() == nil; {
+		select {
+		case spare = <-search:
+			search = nil
+		case <-old.letdowns:
+			if spare != nil {
+				return spare
+			}
+		case <-old.stages[leaving].Done():
+			return cmp.Or(spare, <-found)
+		case <-time.After(min(f.Patience/2, time.Minute)):
+			withdraw()
+			f.Say(fmt.Sprintf("%v has not failed since, so the new allocation is given back", old))
+		case <-ctx.Done():
+		}
 	}
-	next := j.servers[0]
-	if !s.fleet.AnyModel && !slices.Equal(next.models, s.first.models) {
-		j.drop(next)
-		return nil, nodeError{next.Node, fmt.Errorf("the devices granted are %q, not %q; name a type, as in --gres=gpu:TYPE:N, or pass --failover any-model",
-			next.models, s.first.models)}
+	if spare = cmp.Or(spare, <-found); spare != nil {
+		spare.job.drop(spare)
 	}
-	return next, nil
+	s.settle(old)
+	return nil
+}
+
+// distrust notes a node whose server is of no use, and returns how long to wait before asking for another.
+// If one after another fails, the cause may be the program's, and Slurm should not get a job for each of its tries.
+func (s *site) distrust(node string, now time.Time) time.Duration {
+	if now.Sub(s.distrustedAt) > s.fleet.Patience {
+		s.streak = 0
+	}
+	s.distrusted, s.distrustedAt = with(s.distrusted, node), now
+	s.streak++
+	return (1<<min(s.streak-1, 6) - 1) * 5 * time.Second
 }
 
 // report says each thing once.

@@ -25,6 +25,7 @@ type srun struct {
 
 	mu         sync.Mutex
 	id         string // "" until Slurm has said
+	culprit    string // the first node on which a task failed
 	complaints []string
 }
 
@@ -118,6 +119,16 @@ func (s *srun) release(running bool) error {
 		return s.slurm.cancel(id)
 	}
 	return nil
+}
+
+// endedCleanly shows that every node was there to report its task's end.
+func (s *srun) endedCleanly() bool {
+	select {
+	case <-s.ended:
+		return s.clean
+	default:
+		return false
+	}
 }
 
 func (s *srun) awaitEnd() bool {

@@ -58,11 +58,7 @@ func TestOneOfTwoServersCrashes(t *testing.T) {
 		t.Fatal(err)
 	}
 	program := r.stepper("both", "--gres=gpu:1 --nodelist="+nodes).step(4)
-	for _, pid := range harness.Family(r.PID("n2")) {
-		if harness.Status(pid, "Name") == "durans" {
-			_ = syscall.Kill(pid, syscall.SIGKILL) // the wait below fails if this did
-		}
-	}
+	r.signal("n2", "durans", syscall.SIGKILL)
 	r.awaitJobs("1:R:n1", "2:R:n2")
 	if required := r.jobs("RUNNING", "%i:%n"); required[1] != "2:n2" {
 		t.Errorf("the jobs require the nodes %q", required)

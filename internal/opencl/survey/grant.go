@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"durans/internal/control"
@@ -44,43 +43,37 @@ func candidates(all []control.Device, inv inventory.Inventory) (list []candidate
 	return list
 }
 
-// kernelHasGPU says whether the kernel drives a GPU for computing, whatever OpenCL shows.
-func kernelHasGPU() bool {
-	nvidia, _ := os.ReadDir("/proc/driver/nvidia/gpus")
-	amd, _ := os.ReadDir("/sys/class/kfd/kfd/topology/nodes")
-	return len(nvidia) > 0 || len(amd) > 1 // one is the processor
-}
-
 // chooseGranted returns the IDs of the granted devices. It fails rather than guess, since the wrong one is another job's.
-func chooseGranted(all []candidate, grant control.Grant, kernelHasGPU bool) ([]string, error) {
+func chooseGranted(all []candidate, grant control.Grant, h hardware) ([]string, error) {
 	best := slices.MaxFunc(all, func(a, b candidate) int { return cmp.Compare(a.kind, b.kind) }).kind
 	all = slices.DeleteFunc(slices.Clone(all), func(c candidate) bool { return c.kind != best })
 	var ids []string
 	switch {
-	case best == standIn && kernelHasGPU:
+	case h.lacksDriver(all):
 		return nil, errors.New("this node has GPUs, but no OpenCL driver shows the ones that Slurm granted; check with `srun OPTIONS clinfo`")
 	case best == standIn:
 		ids = byNumber(all, grant)
 	case !slices.ContainsFunc(all, func(c candidate) bool { return c.Vendor != all[0].Vendor }):
-		ids = ofOneVendor(all, grant)
+		ids = ofOneVendor(all, grant, h.hides(all[0].Vendor))
 	}
 	if ids == nil {
 		return nil, fmt.Errorf("cannot tell which of the %s that OpenCL shows here are Slurm's GPUs %v; "+
-			"leave only those GPUs' driver in OCL_ICD_VENDORS, or ask the administrator to check gres.conf and to set ConstrainDevices",
+			"leave only those GPUs' driver in OCL_ICD_VENDORS, or ask the administrator to check the GPUs and gres.conf, and to set ConstrainDevices",
 			prose.Count(len(all), "device"), grant.Numbers)
 	}
 	return ids, nil
 }
 
 // ofOneVendor allows for several drivers of the same GPUs, of which only some hide what was not granted.
-func ofOneVendor(all []candidate, grant control.Grant) (ids []string) {
+func ofOneVendor(all []candidate, grant control.Grant, hidden bool) (ids []string) {
 	platforms := make([][]candidate, all[len(all)-1].platform+1)
 	for _, c := range all {
 		platforms[c.platform] = append(platforms[c.platform], c)
 	}
 	for _, gpus := range platforms {
 		switch {
-		case len(gpus) == len(grant.Numbers): // a cgroup or a variable has hidden the rest, and the numbers no longer apply
+		// Where the rest are hidden the numbers no longer apply. Where they are merely missing, the granted one may be among them.
+		case len(gpus) == len(grant.Numbers) && (hidden || len(gpus) == grant.Total):
 			for _, c := range gpus {
 				ids = append(ids, c.ID)
 			}

@@ -115,7 +115,7 @@ func (c *Cluster) boot(i int) error {
 	}
 	defer head.Close()
 	node := c.nodes[i]
-	realGPUs := []string{"/proc/driver/nvidia", "/sys/class/kfd"}
+	realGPUs := []string{"/proc/driver/nvidia", "/sys/class/kfd", "/sys/class/drm"}
 	cmd := unshare(bootScript, slices.Concat([]string{node.Name, c.address(i + 1), c.link(i + 1), c.link(0)}, realGPUs, node.Without)...)
 	cmd.ExtraFiles = []*os.File{head}
 	return c.daemon(node.Name, cmd)
