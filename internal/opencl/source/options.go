@@ -149,3 +149,12 @@ func splitWords(text string) []word {
 	}
 	return words
 }
+
+// Words splits a build's options as a driver does.
+func Words(options string) []string {
+	var values []string
+	for _, w := range splitWords(options) {
+		values = append(values, w.value)
+	}
+	return values
+}
