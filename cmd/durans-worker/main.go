@@ -12,6 +12,7 @@ import (
 
 	"durans/internal/control"
 	"durans/internal/detect"
+	"durans/internal/inject/rig"
 	"durans/internal/opencl/driver"
 	"durans/internal/settings"
 	"durans/internal/sysmon"
@@ -35,7 +36,9 @@ func main() {
 		// Slurm signals every process of a job that it is about to end, and the server needs this one for the last checkpoint.
 		signal.Notify(make(chan os.Signal, 1), unix.SIGTERM)
 	}
-	if err := serve(server); err != nil {
+	if len(os.Args) > 1 && os.Args[1] == rig.PlayArgument {
+		play()
+	} else if err := serve(server); err != nil {
 		// Before Attach the server passes this on. Later, the client has been told through the link.
 		_ = server.Send(control.Message{Ready: &control.Ready{Version: control.Version, Error: err.Error()}}, control.NoFD)
 	}
@@ -89,6 +92,9 @@ func serve(server *control.Conn) error {
 		// News of its exit could overtake its own word on why it failed, so it waits to be killed.
 		defer func() { <-closed }()
 		w = worker.New(remote, bell, m.Attach.Tick)
+	}
+	if socket := os.Getenv(rig.Variable); socket != "" {
+		return serveCampaign(w, backend, socket, m.Attach.Incarnation)
 	}
 	backend.Limit = m.Attach.Memory
 	backend.Amend = w.Amend

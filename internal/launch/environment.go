@@ -32,7 +32,7 @@ func UserEnvironment(env []string) []string {
 }
 
 // programEnvironment returns the user's environment, changed so that a loader finds Durans and no other driver.
-func programEnvironment(user []string, f *folder, socket string) []string {
+func programEnvironment(user []string, f folder, socket string) []string {
 	env := slices.Clone(user)
 	for i, entry := range env {
 		if name, _, _ := strings.Cut(entry, "="); steersLoader(name) {

@@ -11,7 +11,7 @@ func TestLoaderSeesOnlyDuransAndWorkersNever(t *testing.T) {
 		{"HOME=/home/u"},
 		{"OCL_ICD_VENDORS=/opt/icd", "HOME=/home/u", "OCL_ICD_FILENAMES=a.so:b.so", "OPENCL_VENDOR_PATH="},
 	} {
-		env := programEnvironment(user, &folder{path: "/tmp/run"}, "@socket")
+		env := programEnvironment(user, "/tmp/run", "@socket")
 		loader := slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return !strings.HasPrefix(entry, "O") })
 		if want := []string{"OCL_ICD_VENDORS=/tmp/run/vendors/", "OPENCL_VENDOR_PATH=/tmp/run/vendors/"}; !slices.Equal(loader, want) {
 			t.Errorf("the loader sees %q", loader)

@@ -110,13 +110,13 @@ func run(files layout.Layout, options Options) (ending guest.Ending, err error) 
 		return ending, startErr
 	}
 
-	folder, err := newFolder(files.Front, srv.Inventory())
+	temporary, err := newFolder(files.Front, srv.Inventory())
 	if err != nil {
 		srv.Close()
 		return ending, err
 	}
-	defer folder.remove()
-	ending, err = host.Run(path, options.Command, programEnvironment(config.Env, folder, srv.Socket()), held)
+	defer temporary.Remove()
+	ending, err = host.Run(path, options.Command, programEnvironment(config.Env, folder(temporary.Path), srv.Socket()), held)
 	if err != nil {
 		srv.Close()
 		return ending, err

@@ -19,7 +19,7 @@ import (
 type Driver struct {
 	// Inventory describes the devices.
 	Inventory inventory.Inventory
-	// Amend is given a better payload for an object, from any goroutine. Set it before the first command.
+	// Amend, if set, is given a better payload for an object, from any goroutine. Set it before the first command.
 	Amend func(id command.ID, payload []byte)
 	// Use, if set, is asked before a device is used, and gives the ID of the one to use for it.
 	Use func(id string) (string, *worker.Failure)

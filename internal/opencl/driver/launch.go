@@ -73,3 +73,16 @@ func (d *Driver) setArg(kernel abi.Handle, index uint32, arg []byte) abi.Status 
 	}
 	return native.SetKernelArg(kernel, index, uint64(len(value)), pointerTo(&value[0]))
 }
+
+// ForgetArguments must come between the destroying of an object and the making of another with its id.
+func (d *Driver) ForgetArguments() {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	for _, o := range d.objects {
+		if o.program != nil {
+			for _, k := range o.program.kernels {
+				k.args = nil
+			}
+		}
+	}
+}

@@ -55,6 +55,7 @@ func (d *Driver) keepBinary(c *command.Command, p *program, s *op.Program) abi.S
 		return status
 	}
 	switch {
+	case d.Amend == nil:
 	case s.Pin:
 		return amend()
 	case c.Flags&command.Again != 0 && s.Executable:

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"net"
+	"os"
+
+	"durans/internal/control"
+	"durans/internal/inject/rig"
+	"durans/internal/opencl/driver"
+	"durans/internal/worker"
+)
+
+// play is all that a worker does when a campaign has started it with no program.
+func play() {
+	line := rig.NewLine(os.NewFile(control.WorkerFD, "campaign"))
+	d, err := driver.Open()
+	if err != nil {
+		line.Tell(rig.News{Error: err.Error(), Final: true})
+		return
+	}
+	rig.Play(d, line)
+}
+
+// serveCampaign serves a program that a campaign is running.
+func serveCampaign(w *worker.Worker, d *driver.Driver, socket string, incarnation uint32) error {
+	conn, err := net.Dial("unix", socket)
+	if err != nil {
+		return err
+	}
+	backend, err := rig.Stand(d, rig.NewLine(conn), incarnation > 1)
+	if err == nil {
+		w.Serve(backend)
+	}
+	return err
+}

@@ -1,0 +1,213 @@
+// Package lab records a program once, and then makes runs of it with one fault each. See package rig for the workers' part.
+package lab
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"durans/internal/guest"
+	"durans/internal/inject/rig"
+	"durans/internal/inject/trial"
+	"durans/internal/kernel/probe"
+	"durans/internal/launch"
+	"durans/internal/layout"
+	"durans/internal/scratch"
+)
+
+// Config says what to run, and how to judge it.
+type Config struct {
+	Command []string
+	Rule    trial.Rule
+	// Full runs the real program for every trial.
+	Full bool
+	// Say, unless nil, hears of each stage of Open.
+	Say func(text string)
+	// Lock, unless empty, is a file that is locked while the program runs under a check command, which may read the files that it writes.
+	Lock string
+}
+
+// Lab is a recorded program. Any number of benches may use it at once.
+type Lab struct {
+	config  Config
+	files   layout.Layout
+	env     []string
+	folder  *scratch.Folder
+	tapes   int // one for each process that used OpenCL
+	profile trial.Profile
+	places  []place // of each of the profile's launches
+	// patience is how long a run may take before it counts as hung.
+	patience time.Duration
+}
+
+type place struct{ tape, launch int }
+
+// Open records the program, checks that it agrees with itself, profiles it and makes the control run.
+func Open(ctx context.Context, config Config) (*Lab, error) {
+	if _, err := guest.Find(config.Command[0]); err != nil {
+		return nil, err
+	}
+	if _, err := probe.FindClang(); err != nil {
+		return nil, err
+	}
+	files, err := layout.Find()
+	if err != nil {
+		return nil, err
+	}
+	if config.Say == nil {
+		config.Say = func(string) {}
+	}
+	l := &Lab{config: config, files: files, env: environment()}
+	if l.folder, err = scratch.New(func(string) error { return nil }); err != nil {
+		return nil, err
+	}
+	l.config.Lock = cmp.Or(config.Lock, filepath.Join(l.folder.Path, "lock"))
+	if err = l.record(ctx); err == nil {
+		err = l.survey(ctx)
+	}
+	if err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// environment is the user's, without the variables of `durans run`: a campaign has no drills, servers or recovery.
+func environment() []string {
+	return slices.DeleteFunc(slices.Clone(launch.UserEnvironment(os.Environ())), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return name == rig.Variable || slices.ContainsFunc(launch.Flags(), func(f launch.Flag) bool { return f.Variable() == name })
+	})
+}
+
+func (l *Lab) tape(i int) string { return filepath.Join(l.folder.Path, "tape"+strconv.Itoa(i)) }
+
+// Profile describes the fault-free run.
+func (l *Lab) Profile() *trial.Profile { return &l.profile }
+
+// Close must follow that of every bench.
+func (l *Lab) Close() { l.folder.Remove() }
+
+func (l *Lab) record(ctx context.Context) error {
+	l.config.Say("recording the program")
+	start := time.Now()
+	first, err := l.runProgram(ctx, func(i int) (rig.Order, error) { return rig.Order{Tape: l.tape(i), Record: true}, nil }, false)
+	if err = cmp.Or(err, first.flaw()); err != nil {
+		return err
+	}
+	if l.tapes = first.clients; l.tapes == 0 {
+		return errors.New("no process of the program created an OpenCL context, so there is nothing to put a fault in")
+	}
+	l.patience = time.Minute + 20*time.Since(start) // a fault's kernels are compiled anew, and jobs share the processors
+
+	l.config.Say("checking that the program agrees with itself")
+	second, err := l.runProgram(ctx, l.following(func(*rig.Order, int) {}), l.config.Rule.Check != "")
+	switch err = cmp.Or(err, second.flaw()); {
+	case err != nil:
+		return err
+	case second.outcome != nil || second.clients != l.tapes:
+		return errors.New("the program differs from itself: two runs with no fault read other results from the device, so no fault's effect " +
+			"could be told from chance; fix its seeds and its input, and look for atomics or races in its kernels")
+	case l.config.Rule.Check != "" && !second.accepted:
+		return fmt.Errorf("the check command rejects the program's output even with no fault%s", second.complaint)
+	}
+	return nil
+}
+
+// following returns the orders for a run that is compared with the tapes.
+func (l *Lab) following(adjust func(order *rig.Order, tape int)) func(int) (rig.Order, error) {
+	return func(i int) (rig.Order, error) {
+		order := rig.Order{Tape: l.tape(i)}
+		if i >= l.tapes {
+			return order, errors.New("the program differs from itself: more of its processes used OpenCL than when it was recorded")
+		}
+		adjust(&order, i)
+		return order, nil
+	}
+}
+
+func (l *Lab) survey(ctx context.Context) error {
+	l.config.Say("profiling its kernels, and making the control run")
+	identity := sha256.New()
+	kernels, counts := map[string]int{}, map[string]int{}
+	for i := range l.tapes {
+		s, err := l.surveyTape(ctx, i)
+		if err != nil {
+			return err
+		}
+		l.add(i, s, kernels, counts)
+		fmt.Fprintln(identity, s.Results)
+	}
+	if len(l.profile.Launches) == 0 {
+		return errors.New("the program launched no kernel, so there is nothing to put a fault in")
+	}
+	// The device's name is left out, since a cluster's nodes may differ in that and still give the same results.
+	err := json.NewEncoder(identity).Encode([]any{l.profile.Launches, l.profile.Counts, l.identities()})
+	l.profile.Identity = fmt.Sprintf("%x", identity.Sum(nil)[:16])
+	return err
+}
+
+// identities leaves out what can differ between equal runs: paths, and the words of a reason.
+func (l *Lab) identities() (all []any) {
+	for _, k := range l.profile.Kernels {
+		sites := slices.Clone(k.Sites)
+		for i := range sites {
+			sites[i].File = filepath.Base(sites[i].File)
+		}
+		all = append(all, k.Name, k.Files[""], sites)
+	}
+	return all
+}
+
+func (l *Lab) surveyTape(ctx context.Context, i int) (*rig.Survey, error) {
+	p, err := l.startPlayer(i)
+	if err != nil {
+		return nil, err
+	}
+	defer p.close()
+	switch heard, err := p.ask(ctx, rig.Order{Tape: l.tape(i), Survey: true}, 0); {
+	case err != nil:
+		return nil, err
+	case heard.death != "":
+		return nil, fmt.Errorf("the driver's process %s while it ran instrumented kernels with no fault", heard.death)
+	}
+	return rig.ReadSurvey(l.tape(i))
+}
+
+// add lists a tape's launches lane by lane, since the order between lanes can differ from recording to recording.
+func (l *Lab) add(tape int, s *rig.Survey, kernels, counts map[string]int) {
+	p := &l.profile
+	p.Device = cmp.Or(p.Device, s.Device)
+	order := make([]int, len(s.Launches))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.Launches[a].Lane, s.Launches[b].Lane) })
+	for _, i := range order {
+		launch := s.Launches[i].Launch
+		k := s.Kernels[launch.Kernel]
+		launch.Kernel = intern(kernels, k.Key+k.Skipped, &p.Kernels, k.Kernel)
+		if launch.Counts >= 0 {
+			sites := s.Counts[launch.Counts].Sites
+			launch.Counts = intern(counts, fmt.Sprint(sites), &p.Counts, sites)
+		}
+		p.Launches, l.places = append(p.Launches, launch), append(l.places, place{tape, i})
+	}
+}
+
+// intern returns the index in list of the item with this key, which it adds if it is new.
+func intern[T any](indexes map[string]int, key string, list *[]T, item T) int {
+	if _, known := indexes[key]; !known {
+		indexes[key], *list = len(*list), append(*list, item)
+	}
+	return indexes[key]
+}

@@ -1,0 +1,114 @@
+package lab
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"durans/internal/inject/rig"
+)
+
+// child is a process in a group of its own, which dies with this one.
+type child struct {
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+func startChild(cmd *exec.Cmd) (*child, error) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	c, started := &child{cmd: cmd, exited: make(chan struct{})}, make(chan error)
+	go func() {
+		runtime.LockOSThread() // the signal comes when the parent's thread ends
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		if started <- err; err == nil {
+			// Left a zombie until close, it keeps its group's number from being reused.
+			for errors.Is(unix.Waitid(unix.P_PID, cmd.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+			}
+			close(c.exited)
+		}
+	}()
+	return c, <-started
+}
+
+// end kills all that is left of the group, and says how the process ended, or nothing if it succeeded. It may be called again.
+func (c *child) end() string {
+	if c.cmd.ProcessState == nil {
+		_ = unix.Kill(-c.cmd.Process.Pid, unix.SIGKILL)
+		<-c.exited
+		_ = c.cmd.Wait() // ProcessState has the outcome
+	}
+	switch status := c.cmd.ProcessState.Sys().(syscall.WaitStatus); {
+	case status.Signaled():
+		return "died of " + unix.SignalName(status.Signal())
+	case status.ExitStatus() != 0:
+		return fmt.Sprintf("exited with status %d", status.ExitStatus())
+	}
+	return ""
+}
+
+// player is a worker that plays a tape.
+type player struct {
+	*child
+	conn net.Conn
+	news *json.Decoder
+	at   place
+}
+
+func (l *Lab) startPlayer(tape int) (*player, error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a socket for a worker: %w", err)
+	}
+	near, far := os.NewFile(uintptr(pair[0]), "player"), os.NewFile(uintptr(pair[1]), "lab")
+	defer near.Close()
+	defer far.Close()
+	p := &player{at: place{tape: tape}}
+	if p.conn, err = net.FileConn(near); err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(l.files.Worker, rig.PlayArgument)
+	cmd.Env, cmd.ExtraFiles = l.env, []*os.File{far}
+	if p.child, err = startChild(cmd); err != nil {
+		_ = p.conn.Close()
+		return nil, fmt.Errorf("cannot start the worker %s: %w", l.files.Worker, err)
+	}
+	p.news = json.NewDecoder(p.conn)
+	return p, nil
+}
+
+func (p *player) close() {
+	_ = p.conn.Close()
+	p.end()
+}
+
+// ask waits for the end of an order, for any time if patience is zero.
+func (p *player) ask(ctx context.Context, order rig.Order, patience time.Duration) (*heard, error) {
+	defer context.AfterFunc(ctx, func() { _ = p.conn.Close() })()
+	h := new(heard)
+	err := json.NewEncoder(p.conn).Encode(order)
+	for err == nil {
+		if patience > 0 {
+			_ = p.conn.SetReadDeadline(time.Now().Add(patience)) // fails only if the read will
+		}
+		var n rig.News
+		if err = p.news.Decode(&n); err == nil {
+			if failure := h.note(n); failure != nil || n.Final {
+				return h, failure
+			}
+		}
+	}
+	if h.late = errors.Is(err, os.ErrDeadlineExceeded); !h.late {
+		h.death = p.end()
+	}
+	return h, ctx.Err()
+}

@@ -1,0 +1,213 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"durans/internal/inject/rig"
+	"durans/internal/inject/trial"
+	"durans/internal/prose"
+)
+
+// programRun is one run of the real program.
+type programRun struct {
+	mu sync.Mutex
+	heard
+	clients int
+	failure error
+
+	// ending says how the program ended, if not well. Accepted is the check command's verdict, and complaint has the last words of either.
+	ending    string
+	accepted  bool
+	complaint string
+}
+
+// flaw says what was wrong with a run that had no fault.
+func (r *programRun) flaw() error {
+	switch {
+	case r == nil || r.outcome != nil:
+		return nil
+	case r.death != "":
+		return fmt.Errorf("the driver failed even with no fault%s", r.complaint)
+	case r.late:
+		return errors.New("the program differs from itself: a second run with no fault did not end")
+	case r.ending != "":
+		return fmt.Errorf("the program %s even with no fault%s", r.ending, r.complaint)
+	}
+	return nil
+}
+
+// runProgram gives the nth process that uses OpenCL the nth order. If it is to check, it does so after a run that ends well.
+func (l *Lab) runProgram(ctx context.Context, orders func(n int) (rig.Order, error), check bool) (*programRun, error) {
+	if check {
+		unlock, err := lock(ctx, l.config.Lock)
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
+	}
+	dir, err := os.MkdirTemp(l.folder.Path, "")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	r := new(programRun)
+	if err := l.watchProgram(ctx, r, dir, orders); err != nil {
+		return nil, err
+	}
+	if r.complaint = lastWords(filepath.Join(dir, "errors")); !check || r.ending != "" || r.outcome != nil {
+		return r, nil
+	}
+	ending, late, err := l.await(ctx, exec.Command("/bin/sh", "-c", l.config.Rule.Check), filepath.Join(dir, "output"), dir, "verdict", "verdict", nil)
+	if late {
+		err = errors.New("the check command did not end")
+	}
+	r.accepted, r.complaint = ending == "", lastWords(filepath.Join(dir, "verdict"))
+	return r, err
+}
+
+func (l *Lab) watchProgram(ctx context.Context, r *programRun, dir string, orders func(int) (rig.Order, error)) (err error) {
+	// The path of a socket must be short, and TMPDIR need not be.
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	socket := fmt.Sprintf("/proc/%d/fd/%d/socket", os.Getpid(), folder.Fd())
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		return fmt.Errorf("cannot listen on a Unix socket: %w", err)
+	}
+	settled := make(chan struct{})
+	settle := sync.OnceFunc(func() { close(settled) })
+	var hearing sync.WaitGroup
+	hearing.Add(1)
+	go func() {
+		defer hearing.Done()
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			hearing.Add(1)
+			go func() {
+				defer hearing.Done()
+				defer conn.Close()
+				l.hear(r, conn, orders, settle)
+			}()
+		}
+	}()
+	flags := []string{"run", "--checkpoint", "never", "--heartbeat-timeout", "1h", "--"}
+	cmd := exec.Command(l.files.Durans, slices.Concat(flags, l.config.Command)...)
+	cmd.Env = []string{rig.Variable + "=" + socket}
+	ending, late, err := l.await(ctx, cmd, os.DevNull, dir, "output", "errors", settled)
+	_ = listener.Close()
+	hearing.Wait() // workers die with the run
+	r.ending, r.late = ending, late
+	return cmp.Or(err, r.failure)
+}
+
+// hear follows one worker, and settles the run once nothing more can change its outcome.
+func (l *Lab) hear(r *programRun, conn net.Conn, orders func(int) (rig.Order, error), settle func()) {
+	news := json.NewDecoder(conn)
+	for first := true; ; first = false {
+		var n rig.News
+		if news.Decode(&n) != nil {
+			return
+		}
+		r.mu.Lock()
+		err := r.note(n)
+		if n.Lost {
+			r.death = "died"
+		} else if first {
+			var order rig.Order
+			if order, err = orders(r.clients); err == nil {
+				_ = json.NewEncoder(conn).Encode(order) // the next read finds any failure
+			}
+			r.clients++
+		}
+		r.failure = cmp.Or(r.failure, err)
+		r.mu.Unlock()
+		// After a crash or a hang the device's state means nothing.
+		if err != nil || n.Lost || n.Error != "" || n.Outcome != nil && (n.Outcome.Class != trial.SDC || !l.config.Full) {
+			settle()
+		}
+	}
+}
+
+// await runs a command until it ends, is settled or is late. Its output goes to files in dir.
+func (l *Lab) await(ctx context.Context, cmd *exec.Cmd, input, dir, output, errs string, settled <-chan struct{}) (ending string, late bool, err error) {
+	open := func(path string, flags int) *os.File {
+		file, failure := os.OpenFile(path, flags, 0o600)
+		err = cmp.Or(err, failure)
+		return file
+	}
+	const writing = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	files := []*os.File{open(input, os.O_RDONLY), open(filepath.Join(dir, output), writing), open(filepath.Join(dir, errs), writing)}
+	for _, file := range files {
+		defer file.Close()
+	}
+	if err != nil {
+		return "", false, err
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = files[0], files[1], files[2], append(cmd.Env, l.env...)
+	c, err := startChild(cmd)
+	if err != nil {
+		return "", false, err
+	}
+	var deadline <-chan time.Time
+	if l.patience > 0 {
+		deadline = time.After(l.patience)
+	}
+	select {
+	case <-c.exited:
+	case <-settled:
+	case <-ctx.Done():
+	case <-deadline:
+		late = true
+	}
+	return c.end(), late, ctx.Err()
+}
+
+// lock waits for its turn at a file, which other processes and machines may share.
+func lock(ctx context.Context, path string) (unlock func(), err error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+	for err == nil {
+		if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+			return func() { _ = file.Close() }, nil
+		}
+		if errors.Is(err, unix.EWOULDBLOCK) {
+			time.Sleep(5 * time.Millisecond)
+			err = ctx.Err()
+		}
+	}
+	_ = file.Close()
+	return nil, cmp.Or(ctx.Err(), fmt.Errorf("cannot lock %s, which keeps runs under a check command apart: %w", path, err))
+}
+
+// lastWords returns the last line of a file, ready to end a message.
+func lastWords(path string) string {
+	const most = 400
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	_, _ = file.Seek(-most, io.SeekEnd) // a shorter file is read from its start
+	text, _ := io.ReadAll(file)
+	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
+	if last := lines[len(lines)-1]; last != "" {
+		return "; its last words were: " + prose.Printable(last)
+	}
+	return ""
+}

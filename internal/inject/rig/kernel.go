@@ -1,0 +1,197 @@
+package rig
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"durans/internal/command"
+	"durans/internal/kernel/probe"
+	"durans/internal/opencl/abi"
+	"durans/internal/opencl/op"
+)
+
+// kernels is what a machine has compiled.
+type kernels struct {
+	clang    func() (probe.Toolchain, error)
+	programs map[string]func() (*probe.Program, error) // by launch.program
+	probes   map[string]func() (*probe.Kernel, error)  // by launch.key
+	names    map[[2]command.ID]string                  // launch.program, by program and lane
+	builds   map[command.ID]*builds                    // by context
+}
+
+// builds is a context's instrumented code, and its control buffer.
+type builds struct {
+	programs map[[2]uint64]command.ID // by device and checksum
+	control  command.ID
+	size     uint64
+}
+
+func newKernels() kernels {
+	return kernels{
+		clang: sync.OnceValues(probe.FindClang), programs: map[string]func() (*probe.Program, error){},
+		probes: map[string]func() (*probe.Kernel, error){}, names: map[[2]command.ID]string{}, builds: map[command.ID]*builds{},
+	}
+}
+
+// launch is a launch of the program's, and the probe.Device that runs other code in its place.
+type launch struct {
+	m       *machine
+	c       *command.Command
+	op      op.Launch
+	shape   probe.Launch
+	name    string
+	program string // the same for one source, options and model of device
+	printed []byte
+}
+
+func (m *machine) launch(c *command.Command) (*launch, error) {
+	l := &launch{m: m, c: c}
+	if err := l.op.Decode(c.Payload); err != nil {
+		return nil, err
+	}
+	l.name = string(l.op.Name)
+	l.shape.Grid = probe.Grid{Dims: l.op.Dims, Offset: l.op.Offset, Global: l.op.Global, Local: l.op.Local, HasLocal: l.op.HasLocal}
+	for _, arg := range l.op.Args {
+		var size uint64
+		if form := op.Form(arg[0]); form == op.LocalSize {
+			size = binary.LittleEndian.Uint64(arg[1:])
+		} else if form == op.Object {
+			if o := m.objects[command.ID(binary.LittleEndian.Uint64(arg[1:]))]; o != nil {
+				size = o.extent
+			}
+		}
+		l.shape.Sizes = append(l.shape.Sizes, size)
+	}
+	at := [2]command.ID{l.op.Program, c.Lane}
+	if l.program = m.names[at]; l.program == "" {
+		build, _ := l.build() // all that have no source are alike in that
+		l.program = fmt.Sprintf("%x", xxh3.HashString128(build.Source+"\x00"+build.Options+"\x00"+build.Device.String(abi.CL_DEVICE_NAME)).Bytes())
+		m.names[at] = l.program
+	}
+	return l, nil
+}
+
+func (l *launch) key() string { return l.program + " " + l.name }
+
+func (l *launch) build() (b probe.Build, err error) {
+	b.Device = l.m.deviceOf(l.c.Lane)
+	origin := l.m.objects[l.op.Program].origin
+	for origin != nil && origin.Step == op.Link && len(origin.Inputs) == 1 {
+		origin = origin.Inputs[0].Recipe
+	}
+	switch {
+	case origin == nil || origin.Binaries != nil:
+		return b, errors.New("it came from a binary, with no source; turn off the program's cache of binaries, if it has one")
+	case origin.Step == op.Link:
+		return b, errors.New("it was linked from several programs")
+	}
+	b.Source, b.Options = string(origin.Source), string(origin.Options)
+	return b, nil
+}
+
+// source compiles the launch's program once.
+func (l *launch) source() (*probe.Program, error) {
+	if l.m.programs[l.program] == nil {
+		build, err := l.build()
+		l.m.programs[l.program] = sync.OnceValues(func() (*probe.Program, error) {
+			clang, missing := l.m.clang()
+			if err != nil || missing != nil {
+				return nil, errors.Join(err, missing)
+			}
+			return clang.Compile(build)
+		})
+	}
+	return l.m.programs[l.program]()
+}
+
+// probe returns the instrumented kernel, or why there can be none.
+func (l *launch) probe() (*probe.Kernel, error) {
+	if l.m.probes[l.key()] == nil {
+		program, err := l.source()
+		if err != nil {
+			return nil, err
+		}
+		name := l.name
+		l.m.probes[l.key()] = sync.OnceValues(func() (*probe.Kernel, error) { return program.Kernel(name) })
+	}
+	return l.m.probes[l.key()]()
+}
+
+// Run implements probe.Device.
+func (l *launch) Run(source, options, name string, grid probe.Grid, control []byte) error {
+	m, lane := l.m, l.c.Lane
+	queue := m.objects[lane].Queue
+	b := m.builds[queue.Context]
+	if b == nil {
+		b = &builds{programs: map[[2]uint64]command.ID{}}
+		m.builds[queue.Context] = b
+	}
+	program, err := m.buildFor(b, queue, source, options)
+	if err == nil {
+		err = m.fitControl(b, lane, uint64(len(control)))
+	}
+	if err == nil {
+		err = m.move(command.Write, lane, b.control, 0, control)
+	}
+	if err != nil {
+		return err
+	}
+	other := op.Launch{
+		Program: program, Name: []byte(name), Args: append(slices.Clip(l.op.Args), op.AppendArg(nil, op.Object, uint64(b.control))),
+		Dims: grid.Dims, Offset: grid.Offset, Global: grid.Global, Local: grid.Local, HasLocal: grid.HasLocal,
+	}
+	c := *l.c
+	c.Payload = other.Append(nil)
+	r, err := m.run(&c)
+	if l.printed = append(l.printed, r.printed...); err != nil {
+		return err
+	}
+	return m.move(command.Read, lane, b.control, 0, control)
+}
+
+func (m *machine) buildFor(b *builds, queue *op.Queue, source, options string) (command.ID, error) {
+	key := [2]uint64{uint64(queue.Device), xxh3.HashStringSeed(source, xxh3.HashString(options))}
+	if id := b.programs[key]; id != 0 {
+		return id, nil
+	}
+	recipe := op.Program{Step: op.Build, Context: queue.Context, Devices: []int{queue.Device}, Source: []byte(source), Options: []byte(options)}
+	id, answer, err := m.own(command.Command{Payload: op.Encode(op.Spec{Program: &recipe})})
+	if err != nil {
+		var built op.Built
+		if json.Unmarshal(answer, &built) == nil && len(built.Devices) > 0 {
+			first, _, _ := strings.Cut(strings.TrimSpace(string(built.Devices[0].Log)), "\n")
+			err = fmt.Errorf("%w: %s", err, first)
+		}
+		return 0, fmt.Errorf("its instrumented form does not build (%w)", err)
+	}
+	b.programs[key] = id
+	return id, nil
+}
+
+func (m *machine) fitControl(b *builds, lane command.ID, size uint64) (err error) {
+	if size > b.size {
+		m.driver.Destroy(b.control)
+		b.size = 0
+		if b.control, _, err = m.own(command.Command{Lane: lane, Size: size}); err == nil {
+			b.size = size
+		}
+	}
+	return err
+}
+
+func (m *machine) dropBuilds(context command.ID) {
+	if b := m.builds[context]; b != nil {
+		for _, id := range b.programs {
+			m.driver.Destroy(id)
+		}
+		m.driver.Destroy(b.control)
+		delete(m.builds, context)
+	}
+}

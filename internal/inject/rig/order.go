@@ -1,0 +1,125 @@
+// Package rig is what a worker does for a campaign: it records a program, or runs it with a fault.
+//
+// With the real program it stands between the worker and the driver (Stand). Without, it plays the tape
+// itself (Play). Either way commands run one at a time, and a fault is made and judged by the same code.
+package rig
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"durans/internal/command"
+	"durans/internal/inject/trial"
+	"durans/internal/kernel/fault"
+	"durans/internal/kernel/probe"
+)
+
+// Variable, in a worker's environment, is the path of the socket at which it gets its Order.
+const Variable = "DURANS_PRIVATE_LAB"
+
+// PlayArgument makes a worker that has no server play a tape.
+const PlayArgument = "play"
+
+// Order is what a worker is to do about one tape. A player takes one after another.
+type Order struct {
+	Tape string
+	// Record and Survey each exclude all below.
+	Record, Survey bool
+	Rule           trial.Rule
+	// Surveyed says that the tape has its Survey, and Wary that a fault in an earlier process may have corrupted this one's data.
+	Surveyed, Wary bool
+	Shot           *Shot
+}
+
+// Shot is a fault at one of a tape's launches.
+type Shot struct {
+	Launch int
+	Fault  fault.Fault
+}
+
+// News is what a worker has to tell. A player answers each Order with one that is Final.
+type News struct {
+	// Error says why there can be no outcome.
+	Error string
+	// Lost says that this worker has taken the place of one that died.
+	Lost   bool
+	Strike *fault.Strike
+	// Soiled says that a kernel is about to run unchecked on corrupted data, so the process must serve no other run.
+	Soiled bool
+	// Outcome has no Strike. Only a player ever finds Masked.
+	Outcome *trial.Outcome
+	// Strayed says that a result differs, and that the rule leaves the judging to the real program.
+	Strayed bool
+	Spread  *trial.Spread
+	Final   bool
+}
+
+// Survey is a tape's profile.
+type Survey struct {
+	Device   string
+	Kernels  []Surveyed
+	Launches []Launch
+	Counts   []probe.Counts
+	// Results is a checksum of all that the program read.
+	Results string
+}
+
+// Surveyed is a kernel.
+type Surveyed struct {
+	trial.Kernel
+	// Key is the same for one function of one source, options and model of device.
+	Key    string
+	Steady bool
+	// Steps is the most that a work-item took in any launch.
+	Steps uint64
+}
+
+// Launch is a launch, and which of its lane's it is.
+type Launch struct {
+	trial.Launch
+	Lane command.ID
+	Nth  int
+}
+
+const surveySuffix = ".survey"
+
+// ReadSurvey returns what a player made of a tape.
+func ReadSurvey(tape string) (*Survey, error) {
+	s := new(Survey)
+	text, err := os.ReadFile(tape + surveySuffix)
+	if err == nil {
+		err = json.Unmarshal(text, s)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the program's profile: %w", err)
+	}
+	return s, nil
+}
+
+// Line is a worker's connection to its campaign.
+type Line struct {
+	orders *json.Decoder
+	mu     sync.Mutex
+	news   *json.Encoder
+}
+
+// NewLine takes over a connection.
+func NewLine(conn io.ReadWriter) *Line {
+	return &Line{orders: json.NewDecoder(conn), news: json.NewEncoder(conn)}
+}
+
+// Order waits for the next.
+func (l *Line) Order() (o Order, err error) {
+	err = l.orders.Decode(&o)
+	return o, err
+}
+
+// Tell drops news for a campaign that has gone: this process is about to be killed.
+func (l *Line) Tell(n News) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_ = l.news.Encode(n)
+}

@@ -1,0 +1,75 @@
+package rig
+
+import (
+	"fmt"
+	"slices"
+
+	"durans/internal/command"
+	"durans/internal/inject/tape"
+)
+
+// recorder writes the tape.
+type recorder struct {
+	m    *machine
+	tape *tape.Writer
+}
+
+func newRecorder(m *machine, path string) (*recorder, error) {
+	w, err := tape.Create(path)
+	return &recorder{m, w}, unwritable(err)
+}
+
+func unwritable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write the recording (%w); set TMPDIR to a folder with room for all that the program reads and writes", err)
+}
+
+func (r *recorder) made(c *command.Command, origin []byte) error {
+	return unwritable(r.tape.Add(c, tape.Result{Origin: origin}))
+}
+
+func (r *recorder) submit(c *command.Command) (ran, error) {
+	before, err := r.sums(c, command.Borrows)
+	if err != nil {
+		return ran{}, err
+	}
+	done, err := r.m.run(c)
+	if err != nil {
+		return done, err
+	}
+	after, err := r.sums(c, command.Borrows)
+	if err != nil {
+		return done, err
+	}
+	// A read-only input that a kernel has left as it was need not be saved and compared in every run.
+	kept := *c
+	kept.Access = slices.Clone(c.Access)
+	for i, a := range kept.Access {
+		if a.Mode == command.Borrows {
+			if kept.Access[i].Mode = command.Writes; slices.Equal(before, after) {
+				kept.Access[i].Mode = command.Reads
+			}
+		}
+	}
+	left, err := r.sums(&kept, command.Writes)
+	if err != nil {
+		return done, err
+	}
+	return done, unwritable(r.tape.Add(&kept, tape.Result{Left: left, Printed: done.printed}))
+}
+
+// sums returns the state of each allocation that an Exec uses in a mode.
+func (r *recorder) sums(c *command.Command, mode command.Mode) (all []tape.State, err error) {
+	for _, a := range c.Access {
+		if c.Kind == command.Exec && a.Mode == mode && !slices.ContainsFunc(all, func(s tape.State) bool { return s.Mem == a.Mem }) {
+			sum, err := r.m.sum(c.Lane, a.Mem)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, tape.State{Mem: a.Mem, Sum: sum})
+		}
+	}
+	return all, nil
+}
