@@ -46,6 +46,12 @@ func (c Command) On(host *Host) Command {
 	return c
 }
 
+// Environment is all that the command would be run with.
+func (c Command) Environment(t testing.TB) []string {
+	t.Helper()
+	return append(environment(t), c.Env...)
+}
+
 // Under returns the command as `durans run FLAGS -- COMMAND`. Every run of it has its own events file.
 func (c Command) Under(flags ...string) Command {
 	c.Args = slices.Concat(flags, []string{"--"}, c.Args)

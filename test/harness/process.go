@@ -31,7 +31,7 @@ func (c Command) Start(t testing.TB) *Process {
 	p := &Process{t: t, dir: t.TempDir(), ended: make(chan struct{})}
 	args, eventsFile := c.argv(t, p.dir)
 	p.events.path = eventsFile
-	env := append(environment(t), c.Env...)
+	env := c.Environment(t)
 
 	ctx, cancel := context.WithTimeout(context.Background(), c.Timeout)
 	t.Cleanup(cancel)

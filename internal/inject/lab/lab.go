@@ -34,6 +34,9 @@ type Config struct {
 	Say func(text string)
 	// Lock, unless empty, is a file that is locked while the program runs under a check command, which may read the files that it writes.
 	Lock string
+	// Files and Env are by default this process's own.
+	Files layout.Layout
+	Env   []string
 }
 
 // Lab is a recorded program. Any number of benches may use it at once.
@@ -66,7 +69,10 @@ func Open(ctx context.Context, config Config) (*Lab, error) {
 	if config.Say == nil {
 		config.Say = func(string) {}
 	}
-	l := &Lab{config: config, files: files, env: environment()}
+	if config.Env == nil {
+		config.Env = os.Environ()
+	}
+	l := &Lab{config: config, files: cmp.Or(config.Files, files), env: environment(config.Env)}
 	if l.folder, err = scratch.New(func(string) error { return nil }); err != nil {
 		return nil, err
 	}
@@ -82,8 +88,8 @@ func Open(ctx context.Context, config Config) (*Lab, error) {
 }
 
 // environment is the user's, without the variables of `durans run`: a campaign has no drills, servers or recovery.
-func environment() []string {
-	return slices.DeleteFunc(slices.Clone(launch.UserEnvironment(os.Environ())), func(entry string) bool {
+func environment(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(launch.UserEnvironment(env)), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return name == rig.Variable || slices.ContainsFunc(launch.Flags(), func(f launch.Flag) bool { return f.Variable() == name })
 	})
