@@ -3,7 +3,6 @@ package rig
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"durans/internal/command"
 	"durans/internal/inject/tape"

@@ -1,0 +1,101 @@
+package judge
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+type family int
+
+const (
+	unsigned family = iota
+	signed
+	floating
+)
+
+type element struct {
+	name   string
+	size   int
+	family family
+}
+
+var octet = element{"uchar", 1, unsigned}
+
+var elements = []element{
+	{"char", 1, signed}, octet, {"short", 2, signed}, {"ushort", 2, unsigned},
+	{"int", 4, signed}, {"uint", 4, unsigned}, {"long", 8, signed}, {"ulong", 8, unsigned},
+	{"half", 2, floating}, {"float", 4, floating}, {"double", 8, floating},
+}
+
+// Types lists the element types that a rule may name.
+func Types() []string {
+	names := make([]string, len(elements))
+	for i, e := range elements {
+		names[i] = e.name
+	}
+	return names
+}
+
+func elementNamed(name string) (element, bool) {
+	if name == "" {
+		return octet, true
+	}
+	for _, e := range elements {
+		if e.name == name {
+			return e, true
+		}
+	}
+	return element{}, false
+}
+
+func (e element) bits(data []byte) uint64 {
+	switch e.size {
+	case 1:
+		return uint64(data[0])
+	case 2:
+		return uint64(binary.LittleEndian.Uint16(data))
+	case 4:
+		return uint64(binary.LittleEndian.Uint32(data))
+	}
+	return binary.LittleEndian.Uint64(data)
+}
+
+func (e element) value(bits uint64) float64 {
+	switch {
+	case e.family == unsigned:
+		return float64(bits)
+	case e.family == signed:
+		spare := 64 - 8*e.size
+		return float64(int64(bits<<spare) >> spare)
+	case e.size == 2:
+		return half(bits)
+	case e.size == 4:
+		return float64(math.Float32frombits(uint32(bits)))
+	}
+	return math.Float64frombits(bits)
+}
+
+// distance subtracts integers as integers, since neighbours above 2^53 are the same float64.
+func (e element) distance(a, b uint64) float64 {
+	switch e.family {
+	case floating:
+		return math.Abs(e.value(a) - e.value(b))
+	case signed:
+		sign := uint64(1) << (8*e.size - 1)
+		a, b = a^sign, b^sign
+	}
+	return float64(max(a, b) - min(a, b))
+}
+
+func half(bits uint64) float64 {
+	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&31), float64(bits&1023)
+	switch {
+	case exponent == 0:
+		return sign * math.Ldexp(fraction, -24)
+	case exponent < 31:
+		return sign * math.Ldexp(1024+fraction, exponent-25)
+	case fraction == 0:
+		return math.Inf(int(sign))
+	}
+	return math.NaN()
+}
