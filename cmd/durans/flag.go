@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,4 +47,19 @@ func parsedFlag[T any](command *cobra.Command, name, placeholder, fallback, usag
 
 func timeoutFlag(command *cobra.Command, name string, fallback time.Duration, usage string) *time.Duration {
 	return parsedFlag(command, name, "DURATION", fmt.Sprint(fallback), usage, settings.ParseTimeout)
+}
+
+// listFlag is parsedFlag for one that may be repeated, or given several values joined by commas.
+func listFlag[T any](command *cobra.Command, name, placeholder, usage string, parse func(string) (T, error)) *[]T {
+	var all []T
+	return parsedFlag(command, name, placeholder, "", usage, func(text string) ([]T, error) {
+		for word := range strings.SplitSeq(text, ",") {
+			value, err := parse(strings.TrimSpace(word))
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, value)
+		}
+		return all, nil
+	})
 }

@@ -17,7 +17,7 @@ import (
 // A work-item hangs when it takes more than hangFactor times the steps of any in a fault-free launch of its kernel, and hangSlack more.
 const (
 	hangFactor = 10
-	hangSlack  = 1000
+	hangSlack  = 10000
 )
 
 func (k *Surveyed) budget() uint64 { return hangFactor*k.Steps + hangSlack }

@@ -17,6 +17,9 @@ import (
 
 const lockName = "campaign.lock"
 
+// CheckLockName is the file at which runs under a check command take turns.
+const CheckLockName = "check.lock"
+
 // Folder is a campaign's folder, held by this process alone. It is not safe for concurrent use.
 type Folder struct {
 	Dir string
@@ -64,7 +67,7 @@ func inspect(dir string, plan Plan) (*Campaign, error) {
 		return nil, err
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); name != lockName && name != draftName {
+		if name := entry.Name(); name != lockName && name != draftName && name != CheckLockName {
 			return nil, fmt.Errorf("%s holds other files, such as %s, and no campaign; give --out a new or empty folder", prose.Printable(dir), prose.Printable(name))
 		}
 	}

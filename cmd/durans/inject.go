@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"durans/internal/inject/campaign"
+	"durans/internal/inject/store"
+	"durans/internal/inject/trial"
+	"durans/internal/kernel/fault"
+	"durans/internal/prose"
+)
+
+func injectCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "inject --out DIR [flags] -- PROGRAM [ARGUMENT...]",
+		Short: "Measure how a program's kernels respond to soft errors",
+		Long: `Run a program many times, each with one fault in one instruction of one
+work-item, and count how many runs are masked, silently corrupted (SDC),
+crash or hang. The same command resumes a campaign, and more --runs extend it.`,
+		Example: `  durans inject --runs 1000 --seed 1 --out results -- ./simulate
+  durans inject --margin 2% --kernel solve --type float --tolerance 1e-4 --out solve -- ./simulate
+  durans inject --out results --run 17     repeat one run
+  durans report results`,
+		DisableFlagsInUseLine: true,
+	}
+	flags := command.Flags()
+	flags.SetInterspersed(false)
+	flags.SortFlags = false
+	dir := flags.String("out", "", "keep the campaign in this `DIR`")
+	runs := parsedFlag(command, "runs", "N", "1000", "make this many runs", campaign.ParseRuns)
+	margin := parsedFlag(command, "margin", "PERCENT", "", "or go on until every rate's 95% interval reaches no further than this", campaign.ParseMargin)
+	seed := parsedFlag(command, "seed", "N", "1", "choose the faults from this seed", parseSeed)
+	kind := parsedFlag(command, "fault", "KIND", string(fault.OneBit), "bit, two-bits, random, zero, or memory (a bit of device memory)", campaign.ParseKind)
+	kernels := listFlag(command, "kernel", "NAME", "strike only this kernel; repeatable", func(name string) (string, error) { return name, nil })
+	lines := listFlag(command, "line", "N[-M]", "strike only these lines; repeatable", campaign.ParseLines)
+	classes := listFlag(command, "class", "NAME", fmt.Sprintf("strike only this class, of %v; repeatable", fault.Classes), campaign.ParseClass)
+	element := parsedFlag(command, "type", "TYPE", "", "the type of the elements that the program reads, such as float (default: bytes)", campaign.ParseType)
+	tolerance := parsedFlag(command, "tolerance", "X", "", "accept elements that differ by up to X times the greater of 1 and their size", campaign.ParseTolerance)
+	shape := parsedFlag(command, "shape", "RxC", "", "the rows and columns of the result, for the pattern of each SDC", campaign.ParseShape)
+	check := flags.String("check", "", "judge by this shell `COMMAND`, which gets the program's output and exits 0 to accept it")
+	full := flags.Bool("full", false, "run the whole program for every fault")
+	jobs := parsedFlag(command, "jobs", "N", "1", "make this many runs at once; with --slurm, the array's tasks", parseCount)
+	slurm := flags.String("slurm", "", "make the runs in a job array, with these `OPTIONS` of sbatch")
+	repeat := parsedFlag(command, "run", "ID", "", "only repeat this run of the campaign in DIR", campaign.ParseRuns)
+	csv := flags.String("csv", "", "also write each run to this `FILE`")
+	asJSON := flags.Bool("json", false, "print the results as JSON")
+
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		o := campaign.Options{
+			Dir: *dir, Goal: campaign.Goal{Runs: *runs}, Full: *full, Jobs: *jobs, Slurm: *slurm, Say: func(text string) { say(errors.New(text)) },
+			Plan: store.Plan{
+				Command: args, Seed: *seed, Kind: *kind, Filter: store.Filter{Kernels: *kernels, Lines: *lines, Classes: *classes},
+				Rule: trial.Rule{Type: *element, Tolerance: *tolerance, Rows: shape[0], Columns: shape[1], Check: *check},
+			},
+		}
+		if *margin > 0 {
+			o.Goal = campaign.Goal{Margin: *margin}
+		}
+		switch {
+		case *dir == "":
+			return errors.New("name a folder for the results, with --out DIR")
+		case len(args) == 0 && *repeat == 0:
+			return errors.New("name a program to run, as in `durans inject --out results -- ./simulate`")
+		case *margin > 0 && flags.Changed("runs"):
+			return errors.New("--runs and --margin are two ways to end a campaign; leave one out")
+		case *csv != "" && filepath.Base(*csv) == store.FileName:
+			return errors.New("--csv would overwrite a campaign's database; name another file")
+		}
+		if err := campaign.Check(o.Plan); err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
+		defer stop()
+		var err error
+		if *repeat > 0 {
+			err = repeatRun(ctx, o, *repeat, *asJSON)
+		} else {
+			err = conduct(ctx, o, *csv, *asJSON)
+		}
+		if ctx.Err() != nil {
+			err = errors.New("interrupted; the same command goes on from here")
+		}
+		if err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+	return command
+}
+
+func parseSeed(text string) (uint64, error) {
+	seed, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return 0, errors.New("use a whole number from 0")
+	}
+	return seed, nil
+}
+
+func conduct(ctx context.Context, o campaign.Options, csv string, asJSON bool) error {
+	c, err := campaign.Conduct(ctx, o)
+	if err != nil {
+		return err
+	}
+	if summary := campaign.Summarize(c); asJSON {
+		err = printJSON(summary)
+	} else {
+		err = summary.Print(os.Stdout)
+	}
+	if csv == "" || err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	if err = errors.Join(campaign.WriteCSV(&text, c), os.WriteFile(csv, text.Bytes(), 0o666)); err != nil {
+		return fmt.Errorf("cannot write --csv (%w); the runs are stored, so repeat the command with another file", err)
+	}
+	return nil
+}
+
+// repeatRun takes all but --full from the stored campaign.
+func repeatRun(ctx context.Context, o campaign.Options, id int, asJSON bool) error {
+	c, err := store.Load(o.Dir)
+	if err != nil {
+		return err
+	}
+	given := c.Plan
+	if len(o.Plan.Command) > 0 {
+		given.Command = o.Plan.Command
+	}
+	if err := c.Differs(o.Dir, given); err != nil {
+		return err
+	}
+	o.Plan, o.Slurm = given, ""
+	o.Say("repeating with " + prose.Command(given.Command))
+	run, agrees, err := campaign.Repeat(ctx, o, c, id)
+	if err == nil && asJSON {
+		err = printJSON(map[string]any{"run": run, "agrees": agrees})
+	} else if err == nil {
+		err = campaign.PrintRun(os.Stdout, c, run)
+	}
+	if err == nil && !agrees {
+		err = fmt.Errorf("run %d has not ended as it did in the campaign; look for atomics or a race in the kernels that follow its fault", id)
+	}
+	return err
+}

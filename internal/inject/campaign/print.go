@@ -1,0 +1,149 @@
+package campaign
+
+import (
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"durans/internal/inject/store"
+	"durans/internal/kernel/fault"
+	"durans/internal/prose"
+)
+
+// Summary is what `durans inject --json` prints, so its fields are only ever added to.
+type Summary struct {
+	Kernels []store.KernelSummary `json:"kernels"`
+	Total   store.Tally           `json:"total"`
+	// Intervals are those of the total's rates, by outcome.
+	Intervals map[string][2]float64 `json:"intervals"`
+	Pending   int                   `json:"pending"`
+	Device    string                `json:"device"`
+}
+
+// Summarize counts the runs of whole batches.
+func Summarize(c *store.Campaign) Summary {
+	s := Summary{Kernels: c.Kernels(), Total: c.Total(), Intervals: map[string][2]float64{}, Pending: len(c.Pending), Device: c.Profile.Device}
+	for _, class := range store.Classes {
+		low, high := store.Wilson(s.Total.Count(class), s.Total.Runs)
+		s.Intervals[string(class)] = [2]float64{low, high}
+	}
+	return s
+}
+
+// Print writes the table of rates.
+func (s Summary) Print(out io.Writer) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "KERNEL\tRUNS\tMASKED\tSDC\tCRASH\tHANG")
+	row := func(name string, t store.Tally) {
+		fmt.Fprintf(table, "%s\t%d", name, t.Runs)
+		for _, class := range store.Classes {
+			if low, high := store.Wilson(t.Count(class), t.Runs); t.Runs > 0 {
+				fmt.Fprintf(table, "\t%.1f%% (%.1f-%.1f)", 100*float64(t.Count(class))/float64(t.Runs), 100*low, 100*high)
+			} else {
+				fmt.Fprint(table, "\t-")
+			}
+		}
+		fmt.Fprintln(table)
+	}
+	for _, k := range s.Kernels {
+		row(prose.Printable(k.Name), k.Tally)
+	}
+	if len(s.Kernels) > 1 {
+		row("(all)", s.Total)
+	}
+	fmt.Fprintf(table, "\nIn brackets are Wilson 95%% intervals. The device was %s.\n", prose.Printable(s.Device))
+	printCounts(table, "Crashes", s.Total.Causes)
+	printCounts(table, "Patterns of SDC", s.Total.Patterns)
+	fmt.Fprintf(table, "The real program was run for %d of %s.\n", s.Total.Live, prose.Count(s.Total.Runs, "run"))
+	if s.Pending > 0 {
+		fmt.Fprintf(table, "Not counted, since their batch is unfinished: %s.\n", prose.Count(s.Pending, "run"))
+	}
+	return table.Flush()
+}
+
+func printCounts[K ~string](out io.Writer, heading string, counts map[K]int) {
+	var parts []string
+	for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b K) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
+		parts = append(parts, fmt.Sprintf("%d %s", counts[key], prose.Printable(string(key))))
+	}
+	if len(parts) > 0 {
+		fmt.Fprintf(out, "%s: %s.\n", heading, strings.Join(parts, "; "))
+	}
+}
+
+var columns = []string{
+	"id", "kernel", "launch", "file", "line", "class", "opcode", "fault", "bit", "bit2", "item_x", "item_y", "item_z", "occurrence", "before", "after",
+	"outcome", "cause", "memory", "ended_in", "elements", "wrong", "absolute", "relative", "not_finite", "pattern", "live",
+}
+
+// describe returns a run's fields by column. Those that it does not have are missing.
+func describe(c *store.Campaign, run store.Run) map[string]any {
+	f, strike := run.Fault, run.Strike
+	hex := func(value []byte) string { // as a number, and so not something that a spreadsheet would round
+		value = slices.Clone(value)
+		slices.Reverse(value)
+		return fmt.Sprintf("0x%x", value)
+	}
+	fields := map[string]any{
+		"id": run.ID, "kernel": c.KernelOf(run).Name, "launch": run.Launch + 1, "fault": f.Kind, "before": hex(strike.Before), "after": hex(strike.After),
+		"outcome": run.Class, "ended_in": run.Kernel, "live": run.Live,
+	}
+	add := func(pairs ...any) {
+		for i := 0; i < len(pairs); i += 2 {
+			fields[pairs[i].(string)] = pairs[i+1]
+		}
+	}
+	if site := c.SiteOf(run); site != nil {
+		add("file", site.File, "line", site.Line, "class", site.Class, "opcode", site.Opcode, "occurrence", strike.Occurrence)
+		add("item_x", strike.Item[0], "item_y", strike.Item[1], "item_z", strike.Item[2])
+	}
+	if f.Kind != fault.Random && f.Kind != fault.Zero {
+		add("bit", f.Bit)
+	}
+	if f.Kind == fault.TwoBits {
+		add("bit2", f.Bit2)
+	}
+	if run.Crash != nil {
+		add("cause", run.Crash.Cause, "memory", run.Crash.Memory)
+	}
+	if s := run.Spread; s != nil {
+		add("elements", s.Elements, "wrong", s.Wrong, "absolute", s.Absolute, "relative", s.Relative, "not_finite", s.NotFinite, "pattern", s.Pattern)
+	}
+	return fields
+}
+
+// WriteCSV writes a line for each run that counts.
+func WriteCSV(out io.Writer, c *store.Campaign) error {
+	w := csv.NewWriter(out)
+	_ = w.Write(columns) // Error has any failure
+	for _, run := range c.Runs {
+		fields, line := describe(c, run), make([]string, len(columns))
+		for i, name := range columns {
+			if value, has := fields[name]; has {
+				line[i] = fmt.Sprint(value)
+			}
+			if line[i] != "" && strings.ContainsRune("=+-@\t\r\n", rune(line[i][0])) { // a spreadsheet would take it for a formula
+				line[i] = "'" + line[i]
+			}
+		}
+		_ = w.Write(line)
+	}
+	w.Flush()
+	return w.Error()
+}
+
+// PrintRun writes all that is known of one run.
+func PrintRun(out io.Writer, c *store.Campaign, run store.Run) error {
+	table, fields := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), describe(c, run)
+	for _, name := range columns {
+		if value, has := fields[name]; has && fmt.Sprint(value) != "" {
+			fmt.Fprintf(table, "%s\t%s\n", name, prose.Printable(fmt.Sprint(value)))
+		}
+	}
+	return table.Flush()
+}
