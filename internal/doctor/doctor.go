@@ -15,6 +15,7 @@ import (
 	"durans/internal/demo"
 	"durans/internal/devices"
 	"durans/internal/health"
+	"durans/internal/kernel/clang"
 	"durans/internal/launch"
 	"durans/internal/layout"
 	"durans/internal/prose"
@@ -74,6 +75,7 @@ func Examine(files layout.Layout, found func(Check)) (problems int) {
 	check("settings", variables)
 	check("temporary-folder", temporaryFolder)
 	check("address-space", addressSpace)
+	check("clang", compiler)
 	unlessProblems("recovery", func() (Verdict, string) { return recovery(files) })
 	return problems
 }
@@ -159,6 +161,14 @@ func addressSpace() (Verdict, string) {
 	}
 	return Warning, fmt.Sprintf("limited to %s, and Durans reserves far more address space than the memory it uses; "+
 		"if programs fail to start, use `ulimit -v unlimited` and limit memory with a cgroup", prose.Bytes(limit.Cur))
+}
+
+func compiler() (Verdict, string) {
+	tools, err := clang.Find()
+	if err != nil {
+		return Warning, fmt.Sprintf("`durans inject` will not work: %v", err)
+	}
+	return OK, fmt.Sprintf("%s, version %d", tools.Clang, tools.Version)
 }
 
 func recovery(files layout.Layout) (Verdict, string) {

@@ -26,13 +26,19 @@ var (
 	arithmetic    = []string{"-cl-finite-math-only", "-cl-no-signed-zeros", "-cl-denorms-are-zero", "-cl-fp32-correctly-rounded-divide-sqrt"}
 )
 
+// ignored has, by device, the options that its driver takes and drops.
+var ignored = map[string][]string{
+	"Oclgrind Simulator": {"-cl-fast-relaxed-math", "-cl-finite-math-only", "-cl-single-precision-constant", "-cl-unsafe-math-optimizations"},
+}
+
 // ParseOptions passes clang only the options that it is known to read as a driver does.
-func ParseOptions(text string) (Options, error) {
+func ParseOptions(text string, target inventory.Info) (Options, error) {
 	var o Options
 	var device []string
 	words := source.Words(text)
 	for i := 0; i < len(words); i++ {
 		switch word := words[i]; {
+		case slices.Contains(ignored[target.String(abi.CL_DEVICE_NAME)], word):
 		case slices.Contains(preprocessing, word) && i+1 < len(words):
 			o.Clang = append(o.Clang, word, words[i+1])
 			i++

@@ -122,8 +122,9 @@ func (w *writer) declare() {
 		switch {
 		case o.Param != nil:
 		case o.Space == ir.Constant:
-			bytes := strings.ReplaceAll(strings.Trim(fmt.Sprint(o.Data), "[]"), " ", ",")
-			w.need("__constant uchar m%d[%d] __attribute__((aligned(%d))) = {%s};", o.ID, max(o.Size, 1), o.Align, bytes)
+			// Clang would split off trailing zeros, and Oclgrind then complain of reads past the first part.
+			bytes := strings.ReplaceAll(strings.Trim(fmt.Sprint(append(slices.Clip(o.Data), 1)), "[]"), " ", ",")
+			w.need("__constant uchar m%d[%d] __attribute__((aligned(%d))) = {%s};", o.ID, o.Size+1, o.Align, bytes)
 		case o.Space == ir.Private && w.Checks != nil:
 			w.line("uchar m%d[%d] __attribute__((aligned(%d))) = {0};", o.ID, max(o.Size, 1), o.Align)
 		default:

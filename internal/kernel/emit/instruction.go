@@ -86,11 +86,7 @@ func move(v *ir.Value) string {
 	case v.Op == ir.Extract && b.Op == ir.Const && b.Lanes[0] < uint64(a.Type.Lanes):
 		return lane(a, int(b.Lanes[0]))
 	case v.Op == ir.Extract:
-		text := ""
-		for i := range a.Type.Lanes {
-			text += fmt.Sprintf("%s == %d ? %s : ", operand(b), i, lane(a, i))
-		}
-		return text + literal(v.Type, 0)
+		return pick(a, operand(b), 0, 1)
 	}
 	return lanewise(v.Type, func(i int) string {
 		switch v.Op {
@@ -109,6 +105,14 @@ func move(v *ir.Value) string {
 		}
 		return "0"
 	})
+}
+
+// pick chooses a lane by the bits of its index. Tests for equality would become a narrow switch, which Oclgrind gets wrong.
+func pick(vector *ir.Value, index string, from, bit int) string {
+	if from+bit >= vector.Type.Lanes {
+		return lane(vector, from)
+	}
+	return fmt.Sprintf("(%s & %d ? %s : %s)", index, bit, pick(vector, index, from+bit, 2*bit), pick(vector, index, from, 2*bit))
 }
 
 func (w *writer) workItem(v *ir.Value) string {

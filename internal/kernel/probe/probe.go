@@ -36,7 +36,7 @@ type Program struct {
 
 // Compile reads a program. Its error, like Kernel's, is a reason that can follow "kernel X cannot be instrumented: ".
 func (t Toolchain) Compile(b Build) (*Program, error) {
-	options, err := clang.ParseOptions(b.Options)
+	options, err := clang.ParseOptions(b.Options, b.Device)
 	if err != nil {
 		return nil, err
 	}

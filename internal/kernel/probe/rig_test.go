@@ -22,7 +22,6 @@ import (
 const (
 	bufferBytes = 16 << 10
 	imageSide   = 32 // of RGBA floats, which take bufferBytes
-	plenty      = 1 << 20
 )
 
 var toolchain = sync.OnceValues(FindClang)

@@ -46,7 +46,8 @@ kernel void macros(global float *out, global const float *in)
 kernel void relaxed(global float *out, global const float *in)
 {
 	const int i = get_global_id(0);
-#ifdef __FAST_RELAXED_MATH__
 	out[i] = in[i] * in[i + 64] + in[i + 128];
+#ifdef __FAST_RELAXED_MATH__
+	out[i + 64] = in[i + 1] - in[i + 2] * 3.3f;
 #endif
 }

@@ -23,7 +23,6 @@ kernel void structures(global float4 *out, Record given, constant Packed *packed
 	out[i] = r.v + r.s[i % 3] + zeros[2] + packed[i].i % 100;
 	copies[i] = packed[i];
 	copies[i].i = i;
-	copies[i].f = (float2)(i, 2);
 }
 
 // pointers on line: out ints ramp null
