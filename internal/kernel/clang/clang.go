@@ -97,7 +97,7 @@ func (t Toolchain) Compile(source string, options Options, device inventory.Info
 		return "", err
 	}
 	args := []string{
-		"-x", "cl", "-cl-std=CL1.2", "-target", "spir64", "-O2", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers",
+		"-x", "cl", "-target", "spir64", "-O2", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers",
 		"-gline-tables-only", "-fdebug-compilation-dir=.", "-fno-crash-diagnostics", "-w", "-emit-llvm", "-S", "-o", "-",
 		// Errors in later versions, which the drivers that are built on earlier ones let pass.
 		"-Wno-int-conversion", "-Wno-incompatible-pointer-types", "-Wno-implicit-int",

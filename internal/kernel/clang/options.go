@@ -1,12 +1,10 @@
 package clang
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"durans/internal/opencl/abi"
 	"durans/internal/opencl/inventory"
 	"durans/internal/opencl/source"
 )
@@ -26,11 +24,6 @@ var (
 	arithmetic    = []string{"-cl-finite-math-only", "-cl-no-signed-zeros", "-cl-denorms-are-zero", "-cl-fp32-correctly-rounded-divide-sqrt"}
 )
 
-// ignored has, by device, the options that its driver takes and drops.
-var ignored = map[string][]string{
-	"Oclgrind Simulator": {"-cl-fast-relaxed-math", "-cl-finite-math-only", "-cl-single-precision-constant", "-cl-unsafe-math-optimizations"},
-}
-
 // ParseOptions passes clang only the options that it is known to read as a driver does.
 func ParseOptions(text string, target inventory.Info) (Options, error) {
 	var o Options
@@ -38,7 +31,7 @@ func ParseOptions(text string, target inventory.Info) (Options, error) {
 	words := source.Words(text)
 	for i := 0; i < len(words); i++ {
 		switch word := words[i]; {
-		case slices.Contains(ignored[target.String(abi.CL_DEVICE_NAME)], word):
+		case slices.Contains(dialectOf(target).ignored, word):
 		case slices.Contains(preprocessing, word) && i+1 < len(words):
 			o.Clang = append(o.Clang, word, words[i+1])
 			i++
@@ -62,35 +55,4 @@ func ParseOptions(text string, target inventory.Info) (Options, error) {
 	// A driver may print a count of warnings, about code that the user has never seen.
 	o.Device = strings.Join(append(device, "-w"), " ")
 	return o, nil
-}
-
-// deviceFlags give clang the device's macros and extensions in place of its target's.
-func deviceFlags(device inventory.Info) ([]string, error) {
-	if device.Uint32(abi.CL_DEVICE_ADDRESS_BITS) != 64 || device.Uint32(abi.CL_DEVICE_ENDIAN_LITTLE) == 0 {
-		return nil, errors.New("its device is not little-endian with addresses of 64 bits")
-	}
-	var major, minor int
-	_, _ = fmt.Sscanf(device.String(abi.CL_DEVICE_VERSION), "OpenCL %d.%d", &major, &minor)
-	flags := []string{"-U__SPIR__", "-U__SPIR64__", "-U__SPIR", "-U__SPIR64", "-USPIR", "-USPIR64", fmt.Sprintf("-D__OPENCL_VERSION__=%d", 100*major+10*minor)}
-	if device.Uint32(abi.CL_DEVICE_IMAGE_SUPPORT) != 0 {
-		flags = append(flags, "-D__IMAGE_SUPPORT__=1")
-	} else {
-		flags = append(flags, "-U__IMAGE_SUPPORT__")
-	}
-	if device.String(abi.CL_DEVICE_PROFILE) == "EMBEDDED_PROFILE" {
-		flags = append(flags, "-D__EMBEDDED_PROFILE__=1")
-	}
-	names := strings.Fields(device.String(abi.CL_DEVICE_EXTENSIONS))
-	const nameVersionSize = 68
-	for list := device[abi.CL_DEVICE_OPENCL_C_FEATURES]; len(list) >= nameVersionSize; list = list[nameVersionSize:] {
-		name, _, _ := strings.Cut(string(list[4:nameVersionSize]), "\x00")
-		names = append(names, name)
-	}
-	enabled := "-cl-ext=-all"
-	for _, name := range names {
-		if enabled += ",+" + name; !strings.HasPrefix(name, "__") {
-			flags = append(flags, "-D"+name+"=1")
-		}
-	}
-	return append(flags, "-Xclang", enabled), nil
 }

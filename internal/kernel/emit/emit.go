@@ -122,9 +122,12 @@ func (w *writer) declare() {
 		switch {
 		case o.Param != nil:
 		case o.Space == ir.Constant:
-			// Clang would split off trailing zeros, and Oclgrind then complain of reads past the first part.
-			bytes := strings.ReplaceAll(strings.Trim(fmt.Sprint(append(slices.Clip(o.Data), 1)), "[]"), " ", ",")
-			w.need("__constant uchar m%d[%d] __attribute__((aligned(%d))) = {%s};", o.ID, o.Size+1, o.Align, bytes)
+			// Clang would split off trailing zeros, and Oclgrind then complain of reads past the first part: hence the last 1.
+			var bytes strings.Builder
+			for _, b := range o.Data {
+				fmt.Fprintf(&bytes, "%d,", b)
+			}
+			w.need("__constant uchar m%d[%d] __attribute__((aligned(%d))) = {%s1};", o.ID, o.Size+1, o.Align, &bytes)
 		case o.Space == ir.Private && w.Checks != nil:
 			w.line("uchar m%d[%d] __attribute__((aligned(%d))) = {0};", o.ID, max(o.Size, 1), o.Align)
 		default:

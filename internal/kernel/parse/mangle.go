@@ -104,7 +104,12 @@ func (d *demangler) formal() formal {
 	if match := d.take(mangledVector); match != nil {
 		f = d.formal()
 		f.typ.Lanes, _ = strconv.Atoi(match[1])
-	} else if d.prefix("P") || d.prefix("U7_Atomic") || d.take(mangledQualifiers) != nil {
+	} else if d.prefix("P") {
+		qualified := mangledQualifiers.MatchString(d.rest)
+		if f = d.formal(); !qualified { // __private is not written, but is counted
+			d.seen = append(d.seen, f)
+		}
+	} else if d.prefix("U7_Atomic") || d.take(mangledQualifiers) != nil {
 		f = d.formal()
 	} else {
 		d.name()

@@ -4,13 +4,16 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"durans/internal/kernel/clang"
 	"durans/internal/kernel/fault"
+	"durans/internal/opencl/cltest"
 )
 
 // caseLine comes before each kernel of the corpus, with its grid, its arguments, and perhaps options.
@@ -30,11 +33,36 @@ func TestCorpus(t *testing.T) {
 		for _, c := range caseLine.FindAllStringSubmatch(source, -1) {
 			t.Run(strings.TrimSuffix(filepath.Base(path), ".cl")+"/"+c[1], func(t *testing.T) {
 				r := newRig(t, source, c[4], c[1], c[3], grids[c[2]])
-				counts := r.agrees()
-				r.survives(counts, 60)
+				r.survives(r.agrees(), 20)
 			})
 		}
 	}
+}
+
+// again runs tests in a new process, since a process has one set of drivers.
+func again(t *testing.T, pattern string, env ...string) {
+	cmd := exec.Command(os.Args[0], "-test.run", pattern)
+	cmd.Env = append(os.Environ(), append(env, "CI=1")...)
+	// Oclgrind also prints any bad access that it sees.
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.HasPrefix(string(out), "PASS\n") {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
+func TestOnOclgrind(t *testing.T) {
+	prefix := filepath.Dir(filepath.Dir(must(filepath.EvalSymlinks(cltest.Program(t, "oclgrind")))(t)))
+	driver, vendors := filepath.Join(prefix, "lib/oclgrind/liboclgrind-rt-icd.so"), t.TempDir()
+	if _, err := os.Stat(driver); err != nil {
+		cltest.Missing(t, err)
+	}
+	if err := os.WriteFile(filepath.Join(vendors, "oclgrind.icd"), []byte(driver), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	again(t, "TestCorpus/(arithmetic|groups|memory)|TestCounts|TestFaults|TestLanes|TestCrashes|TestPrintf", "OCL_ICD_VENDORS="+vendors+"/")
+}
+
+func TestWithOpaquePointers(t *testing.T) {
+	again(t, "TestCorpus|TestRefusals|TestFiles|TestPrintf", clang.Variable+"="+cltest.Program(t, "clang-19"))
 }
 
 // agrees compares every variant with the original.

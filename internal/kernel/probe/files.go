@@ -15,7 +15,7 @@ const maxLine = 1 << 20
 
 var (
 	marker = regexp.MustCompile(`^\s*#\s*(?:line\s+)?(\d+)(?:\s+("(?:[^"\\]|\\.)*"))?`)
-	// guard is a line that was added in place of #pragma once.
+	// guard is a line that was added in place of #pragma once. An #endif was then added to the file.
 	guard = regexp.MustCompile(`^#(ifndef|define) __durans`)
 )
 
@@ -34,14 +34,16 @@ func splitFiles(source string) map[string]string {
 			lines[file][number-1] = text
 		}
 	}
-	marked := false
+	marked, guarded := false, map[string]bool{}
 	for line := range strings.SplitSeq(source, "\n") {
 		match := marker.FindStringSubmatch(line)
 		if match == nil {
-			if !guard.MatchString(line) {
+			if guard.MatchString(line) {
+				guarded[file] = guarded[file] || strings.HasPrefix(line, "#define")
+			} else {
 				put(line)
+				number++
 			}
-			number++
 			continue
 		}
 		next := file
@@ -61,7 +63,11 @@ func splitFiles(source string) map[string]string {
 	}
 	files := map[string]string{}
 	for name, text := range lines {
-		files[name] = strings.Join(text, "\n") + "\n"
+		joined := strings.Join(text, "\n")
+		if guarded[name] {
+			joined = strings.TrimRight(strings.TrimSuffix(joined, "#endif"), "\n")
+		}
+		files[name] = joined + "\n"
 	}
 	return files
 }

@@ -11,7 +11,7 @@ kernel void integers(global long *out, global const int *in)
 	uint r = (a / b) ^ (a % b) ^ ((uint)a / (uint)b) ^ (a / 7) ^ (a >> b) ^ ((uint)a << b);
 	r += as_uint(c >> (char)2) + as_uint(s * s.yx) + as_uint(c / (char4)(3, -5, 7, 9)) + as_uint(c > (char)0 ? c : ~c);
 	r += mul_hi(a, b) + rotate((uint)a, 5u) + abs(c.x) + clz(s.x) + min(a, b) + max((uint)a, (uint)b) + any(c) + convert_uchar_sat(b);
-	switch (a & 7) {
+	switch ((uint)a % 7) {
 	case 0: r++;
 	case 1: case 5: r *= 3; break;
 	case 2: return;
@@ -50,4 +50,11 @@ kernel void relaxed(global float *out, global const float *in)
 #ifdef __FAST_RELAXED_MATH__
 	out[i + 64] = in[i + 1] - in[i + 2] * 3.3f;
 #endif
+}
+
+// version on line: out
+kernel void version(global int *out)
+{
+	out[get_global_id(0)] = __OPENCL_VERSION__;
+	out[64 + get_global_id(0)] = __OPENCL_C_VERSION__;
 }
