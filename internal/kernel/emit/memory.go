@@ -65,7 +65,9 @@ func (w *writer) through(r reach, use func(o *ir.Object, address string)) {
 func (w *writer) access(v *ir.Value) {
 	t := v.Type
 	if v.Op == ir.Store {
-		t = v.Args[1].Type
+		if t = v.Args[1].Type; storesPadding(v) {
+			t = t.Times(4)
+		}
 	}
 	w.through(reach{v, v.Args[0], fmt.Sprintf("%dUL", t.Bytes()), v.Align, v.Op != ir.Load}, func(o *ir.Object, address string) {
 		at := func(t ir.Type, i int) string {
@@ -118,9 +120,21 @@ func (w *writer) load(v *ir.Value, at func(ir.Type, int) string) {
 	}
 }
 
+// storesPadding reports whether a store is of a vector of three in the room of four. It is left to the device's
+// compiler what goes in the fourth, as it was in the original.
+func storesPadding(v *ir.Value) bool {
+	value := v.Args[1]
+	widened := value.Op == ir.Shuffle && value.Type.Lanes == 4 && value.Args[0].Type.Lanes == 3 && value.Lanes[3] >= 6
+	return (widened || value.Type.Lanes == 3) && v.Align >= value.Type.Times(4).Bytes()
+}
+
 func (w *writer) store(v *ir.Value, at func(ir.Type, int) string) {
 	value := v.Args[1]
 	t, part, text := value.Type, piece(value.Type, v.Align), operand(value)
+	if storesPadding(v) {
+		w.line("%s = %s.s012;", at(t.Times(3), 0), text)
+		return
+	}
 	if t.Kind == ir.Pointer { // an offset that does not fit is kept out of range
 		text = fmt.Sprintf("((ulong)%s << %d | (ulong)clamp(as_long(%s), -(1L << %d), (1L << %[4]d) - 1) & %[5]dUL)",
 			objectOf(value), offsetBits, text, offsetBits-1, 1<<offsetBits-1)

@@ -2,12 +2,17 @@
 package instrument
 
 import (
+	"slices"
+
 	"durans/internal/kernel/fault"
 	"durans/internal/kernel/ir"
 )
 
 // class returns nothing for an instruction that has no result, or that a machine would not execute.
 func class(v *ir.Value) fault.Class {
+	if v.Op == ir.Shuffle && v.Type.Lanes+v.Args[0].Type.Lanes == 7 && slices.Equal(v.Lanes[:3], []uint64{0, 1, 2}) && (len(v.Lanes) == 3 || v.Lanes[3] >= 6) {
+		return "" // vectors of three and of four take the same register
+	}
 	switch v.Op {
 	case ir.Add, ir.Sub, ir.Mul, ir.UDiv, ir.SDiv, ir.URem, ir.SRem, ir.And, ir.Or, ir.Xor, ir.Shl, ir.LShr, ir.AShr:
 		return fault.Integer

@@ -75,3 +75,10 @@ kernel void images(write_only image2d_t out, read_only image2d_t in, sampler_t g
 	if (at.x < get_image_width(out))
 		write_imagef(out, at, sum);
 }
+
+// triples on line: floats floats
+kernel void triples(global float3 *out, global const float3 *in)
+{
+	const int i = get_global_id(0);
+	out[i] += in[i] * 2.5f + 1;
+}
