@@ -18,7 +18,10 @@ import (
 	"durans/internal/inject/trial"
 	"durans/internal/kernel/fault"
 	"durans/internal/prose"
+	"durans/internal/slurm"
 )
+
+const arrayTasks = 8
 
 func injectCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -49,21 +52,24 @@ crash or hang. The same command resumes a campaign, and more --runs extend it.`,
 	shape := parsedFlag(command, "shape", "RxC", "", "the rows and columns of the result, for the pattern of each SDC", campaign.ParseShape)
 	check := flags.String("check", "", "judge by this shell `COMMAND`, which gets the program's output and exits 0 to accept it")
 	full := flags.Bool("full", false, "run the whole program for every fault")
-	jobs := parsedFlag(command, "jobs", "N", "1", "make this many runs at once; with --slurm, the array's tasks", parseCount)
-	slurm := flags.String("slurm", "", "make the runs in a job array, with these `OPTIONS` of sbatch")
+	jobs := parsedFlag(command, "jobs", "N", "", fmt.Sprintf("make this many runs at once (default 1, or with --slurm %d tasks)", arrayTasks), parseCount)
+	request := parsedFlag(command, "slurm", "OPTIONS", "", "make the runs in a job array, with these options of sbatch", slurm.ParseArrayRequest)
 	repeat := parsedFlag(command, "run", "ID", "", "only repeat this run of the campaign in DIR", campaign.ParseRuns)
 	csv := flags.String("csv", "", "also write each run to this `FILE`")
 	asJSON := flags.Bool("json", false, "print the results as JSON")
 
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		o := campaign.Options{
-			Dir: *dir, Goal: campaign.Goal{Runs: *runs}, Full: *full, Jobs: *jobs, Slurm: *slurm, Say: func(text string) { say(errors.New(text)) },
+			Dir: *dir, Goal: campaign.Goal{Runs: *runs}, Full: *full, Jobs: *jobs, Slurm: *request, Say: sayText,
 			Plan: store.Plan{
 				Command: args, Seed: *seed, Kind: *kind, Filter: store.Filter{Kernels: *kernels, Lines: *lines, Classes: *classes},
 				Rule: trial.Rule{Type: *element, Tolerance: *tolerance, Rows: shape[0], Columns: shape[1], Check: *check},
 			},
 		}
-		if *margin > 0 {
+		if o.Jobs == 0 && o.Slurm != nil {
+			o.Jobs = arrayTasks
+		}
+		if o.Jobs = max(o.Jobs, 1); *margin > 0 {
 			o.Goal = campaign.Goal{Margin: *margin}
 		}
 		switch {
@@ -79,7 +85,7 @@ crash or hang. The same command resumes a campaign, and more --runs extend it.`,
 		if err := campaign.Check(o.Plan); err != nil {
 			return err
 		}
-		ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
+		ctx, stop := interruptible()
 		defer stop()
 		var err error
 		if *repeat > 0 {
@@ -96,6 +102,29 @@ crash or hang. The same command resumes a campaign, and more --runs extend it.`,
 		return nil
 	}
 	return command
+}
+
+func sayText(text string) { say(errors.New(text)) }
+
+func interruptible() (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
+}
+
+func injectTaskCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    campaign.TaskCommand + " FOLDER",
+		Short:  "Make one task's share of the runs of `durans inject --slurm`",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			ctx, stop := interruptible()
+			defer stop()
+			if err := campaign.RunTask(ctx, args[0], sayText); err != nil {
+				return failure{err}
+			}
+			return nil
+		},
+	}
 }
 
 func parseSeed(text string) (uint64, error) {
@@ -139,7 +168,7 @@ func repeatRun(ctx context.Context, o campaign.Options, id int, asJSON bool) err
 	if err := c.Differs(o.Dir, given); err != nil {
 		return err
 	}
-	o.Plan, o.Slurm = given, ""
+	o.Plan, o.Slurm = given, nil
 	o.Say("repeating with " + prose.Command(given.Command))
 	run, agrees, err := campaign.Repeat(ctx, o, c, id)
 	if err == nil && asJSON {

@@ -15,8 +15,10 @@ const (
 	tasks   = "Durans runs one server on each node, so use --nodes and --gres, or --gpus"
 )
 
-// known lists the options that need attention. An abbreviation means the first that it fits.
-var known = []struct{ long, short, refusal string }{
+// options lists those of a command that need attention. An abbreviation means the first that it fits.
+type options []struct{ long, short, refusal string }
+
+var known = options{
 	{"gpus", "G", ""}, {"nodes", "N", ""}, {"nodelist", "w", ""}, {"exclude", "x", ""},
 	{"ntasks", "n", tasks}, {"ntasks-per-node", "", tasks}, {"ntasks-per-gpu", "", tasks}, {"gpus-per-task", "", tasks},
 	{"multi-prog", "", tasks},
@@ -33,7 +35,9 @@ var known = []struct{ long, short, refusal string }{
 var firstOnly = []string{"begin", "dependency", "hold", "deadline", "immediate"}
 
 // ParseRequest reads the text of --slurm.
-func ParseRequest(text string) (r Request, err error) {
+func ParseRequest(text string) (Request, error) { return known.parse("srun", text) }
+
+func (known options) parse(program, text string) (r Request, err error) {
 	words, err := split(text)
 	if err != nil {
 		return nil, err
@@ -44,7 +48,7 @@ func ParseRequest(text string) (r Request, err error) {
 			return nil, errors.New("heterogeneous jobs are not supported; leave out the colon")
 		}
 		if !strings.HasPrefix(word, "-") || strings.Trim(word, "-") == "" {
-			return nil, fmt.Errorf("%q is not an option of srun, such as --gres=gpu:1", word)
+			return nil, fmt.Errorf("%q is not an option of %s, such as --gres=gpu:1", word, program)
 		}
 		if i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") && words[i+1] != ":" {
 			if long := word[1] == '-'; long && !strings.Contains(word, "=") {
@@ -53,19 +57,19 @@ func ParseRequest(text string) (r Request, err error) {
 				word, i = word+words[i+1], i+1
 			}
 		}
-		if name, _, refusal := identify(word); refusal != "" {
+		if name, _, refusal := known.identify(word); refusal != "" {
 			return nil, fmt.Errorf("leave out --%s: %s", name, refusal)
 		}
 		r = append(r, word)
 	}
 	if len(r) == 0 {
-		return nil, errors.New("it asks for nothing; give options of srun, such as --gres=gpu:1")
+		return nil, fmt.Errorf("it asks for nothing; give options of %s, such as --gres=gpu:1", program)
 	}
 	return r, nil
 }
 
 // identify returns the full name of an option, or "" if it is not among the known.
-func identify(option string) (name, value, refusal string) {
+func (known options) identify(option string) (name, value, refusal string) {
 	given, value, _ := strings.Cut(option[2:], "=")
 	for _, k := range known {
 		if option[1] == '-' && given != "" && strings.HasPrefix(k.long, given) {
@@ -80,7 +84,7 @@ func identify(option string) (name, value, refusal string) {
 // take returns the request without an option, and the value that it had.
 func (r Request) take(name string) (rest Request, value string) {
 	for _, option := range r {
-		if n, v, _ := identify(option); n == name {
+		if n, v, _ := known.identify(option); n == name {
 			value = v
 		} else {
 			rest = append(rest, option)

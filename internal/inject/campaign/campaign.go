@@ -28,6 +28,8 @@ const (
 type Goal struct {
 	Runs   int
 	Margin float64
+	// tasks, unless zero, is how many tasks of a job array share a batch. Each must queue, and record the program, so it takes more runs.
+	tasks int
 }
 
 // A Runner makes runs that come sorted by launch, and delivers each with its outcome, from any goroutine.
@@ -55,7 +57,7 @@ func (g Goal) Met(c *store.Campaign) bool { return c != nil && len(c.Runs) >= g.
 func Run(ctx context.Context, folder *store.Folder, sampler *Sampler, goal Goal, runner Runner, progress func(done, wanted int)) error {
 	for c := folder.Campaign; !goal.Met(c); {
 		wanted := goal.wanted(c)
-		last := min(wanted, len(c.Runs)+maxBatch)
+		last := min(wanted, len(c.Runs)+maxBatch*max(1, min(goal.tasks, MaxRuns/maxBatch)))
 		stored := map[int]bool{}
 		for _, run := range c.Pending {
 			stored[run.ID] = true

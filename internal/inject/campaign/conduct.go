@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"durans/internal/inject/lab"
 	"durans/internal/inject/store"
 	"durans/internal/prose"
+	"durans/internal/slurm"
 )
 
 // Options are the choices of `durans inject`.
@@ -19,14 +21,14 @@ type Options struct {
 	Goal Goal
 	Full bool
 	Jobs int
-	// Slurm, unless empty, has the options of the job array that makes the runs.
-	Slurm string
+	// Slurm, unless nil, has the options of the job array that makes the runs.
+	Slurm slurm.Request
 	Say   func(text string)
 }
 
 func (o *Options) open(ctx context.Context) (*lab.Lab, error) {
 	config := lab.Config{Command: o.Plan.Command, Rule: o.Plan.Rule, Full: o.Full, Say: o.Say}
-	if o.Slurm != "" { // other machines take their turns too
+	if o.Slurm != nil { // other machines take their turns too
 		config.Lock = filepath.Join(o.Dir, store.CheckLockName)
 	}
 	return lab.Open(ctx, config)
@@ -34,6 +36,11 @@ func (o *Options) open(ctx context.Context) (*lab.Lab, error) {
 
 // Conduct begins a campaign or goes on with it, and returns all that is stored.
 func Conduct(ctx context.Context, o Options) (*store.Campaign, error) {
+	if o.Slurm != nil {
+		if err := slurm.FindSbatch(); err != nil {
+			return nil, err
+		}
+	}
 	folder, err := store.Claim(o.Dir, o.Plan)
 	if err != nil {
 		return nil, err
@@ -50,6 +57,9 @@ func Conduct(ctx context.Context, o Options) (*store.Campaign, error) {
 	if err == nil {
 		err = folder.Begin(l.Profile())
 	}
+	if err == nil {
+		err = salvage(folder, sampler)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -58,12 +68,15 @@ func Conduct(ctx context.Context, o Options) (*store.Campaign, error) {
 		o.Say(fmt.Sprintf("%s holds %s already", prose.Printable(o.Dir), prose.Count(stored, "run")))
 	}
 	runner := Jobs(l, o.Jobs)
-	if o.Slurm != "" {
-		runner = o.array(c)
-	}
 	var bar Bar
 	defer bar.Clear()
-	return c, Run(ctx, folder, sampler, o.Goal, runner, bar.Show)
+	if o.Slurm != nil {
+		say := o.Say
+		o.Say = func(text string) { bar.Clear(); say(text) }
+		runner, o.Goal.tasks = o.array(c), o.Jobs
+	}
+	err = Run(ctx, folder, sampler, o.Goal, runner, bar.Show)
+	return c, cmp.Or(err, salvage(folder, sampler))
 }
 
 func (o *Options) nameSkipped(l *lab.Lab) {

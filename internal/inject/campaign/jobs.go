@@ -5,10 +5,20 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"durans/internal/inject/lab"
 	"durans/internal/inject/store"
+	"durans/internal/inject/trial"
 )
+
+// A scheduler ends a job by signalling all its processes, in any order. So an outcome that is only the failure of a worker,
+// the program or the check command is believed once this process has outlived it by doubtTime.
+const doubtTime = 500 * time.Millisecond
+
+func restsOnDeath(o trial.Outcome) bool {
+	return o.Class == trial.Crash && o.Kernel == "" || o.Class == trial.SDC && o.Live
+}
 
 // Jobs returns the Runner that makes so many runs at once on this machine.
 func Jobs(l *lab.Lab, jobs int) Runner {
@@ -30,7 +40,17 @@ func Jobs(l *lab.Lab, jobs int) Runner {
 						stop(fmt.Errorf("run %d: %w", run.ID, err))
 						return
 					}
-					deliver(run)
+					if !restsOnDeath(run.Outcome) {
+						deliver(run)
+						continue
+					}
+					working.Add(1)
+					time.AfterFunc(doubtTime, func() {
+						defer working.Done()
+						if ctx.Err() == nil {
+							deliver(run)
+						}
+					})
 				}
 			}()
 		}

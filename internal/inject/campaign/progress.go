@@ -14,7 +14,6 @@ const lineTime = 10 * time.Second
 
 // Bar shows a campaign's progress on standard error.
 type Bar struct {
-	terminal    bool
 	start, last time.Time
 	first       int // the runs that there were at the start
 }
@@ -23,15 +22,14 @@ type Bar struct {
 func (b *Bar) Show(done, wanted int) {
 	now := time.Now()
 	if b.start.IsZero() {
-		_, err := unix.IoctlGetTermios(unix.Stderr, unix.TCGETS)
-		*b = Bar{terminal: err == nil, start: now, last: now, first: done}
+		*b = Bar{start: now, last: now, first: done}
 	}
 	text := fmt.Sprintf("%d of %d runs", done, wanted)
 	if made := done - b.first; made > 0 && done < wanted {
 		text += fmt.Sprintf(", about %v left", (now.Sub(b.start) / time.Duration(made) * time.Duration(wanted-done)).Round(time.Second))
 	}
 	const width = 24
-	if filled := width * done / wanted; b.terminal {
+	if filled := width * done / wanted; onTerminal() {
 		fmt.Fprintf(os.Stderr, "\rdurans: [%s%s] %s\x1b[K", strings.Repeat("#", filled), strings.Repeat(".", width-filled), text)
 	} else if now.Sub(b.last) >= lineTime {
 		b.last = now
@@ -39,9 +37,14 @@ func (b *Bar) Show(done, wanted int) {
 	}
 }
 
-// Clear takes the bar off the screen.
-func (b *Bar) Clear() {
-	if b.terminal {
+func onTerminal() bool {
+	_, err := unix.IoctlGetTermios(unix.Stderr, unix.TCGETS)
+	return err == nil
+}
+
+// Clear takes the bar off the screen. Any goroutine may call it.
+func (*Bar) Clear() {
+	if onTerminal() {
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}
 }

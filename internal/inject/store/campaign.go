@@ -73,7 +73,7 @@ func (c *Campaign) check() error {
 	}
 	for _, runs := range [][]Run{c.Runs, c.Pending} {
 		for _, run := range runs {
-			if err := c.checkRun(run); err != nil {
+			if err := c.CheckRun(run); err != nil {
 				return fmt.Errorf("run %d %w", run.ID, err)
 			}
 		}
@@ -81,7 +81,8 @@ func (c *Campaign) check() error {
 	return nil
 }
 
-func (c *Campaign) checkRun(run Run) error {
+// CheckRun returns nil if a run can be stored. The error follows "run N".
+func (c *Campaign) CheckRun(run Run) error {
 	if run.ID < 1 || !within(run.Launch, c.Profile.Launches) {
 		return errors.New("fits no launch")
 	}

@@ -124,7 +124,7 @@ func (f *Folder) Begin(profile *trial.Profile) (err error) {
 // Add stores runs as pending, all or none. It refuses an ID that is stored already.
 func (f *Folder) Add(runs []Run) error {
 	for _, run := range runs {
-		if err := f.Campaign.checkRun(run); err != nil {
+		if err := f.Campaign.CheckRun(run); err != nil {
 			return fmt.Errorf("run %d %w", run.ID, err)
 		}
 	}
