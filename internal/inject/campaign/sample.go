@@ -91,7 +91,7 @@ func (s *Sampler) nothing() error {
 	all := &Sampler{plan: store.Plan{Filter: store.Filter{Kernels: s.plan.Filter.Kernels}}, profile: s.profile}
 	for _, l := range s.profile.Launches {
 		all.eachSite(l, func(i int, count uint64) bool {
-			if site := s.profile.Kernels[l.Kernel].Sites[i]; count > 0 && !(slices.Contains(lines, site.Line) && slices.Contains(classes, site.Class)) {
+			if site := s.profile.Kernels[l.Kernel].Sites[i]; count > 0 && (!slices.Contains(lines, site.Line) || !slices.Contains(classes, site.Class)) {
 				lines, classes = append(lines, site.Line), append(classes, site.Class)
 			}
 			return true
