@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -89,7 +90,7 @@ crash or hang. The same command resumes a campaign, and more --runs extend it.`,
 		defer stop()
 		var err error
 		if *repeat > 0 {
-			err = repeatRun(ctx, o, *repeat, *asJSON)
+			err = repeatRun(ctx, o, flags.Changed, *repeat, *asJSON)
 		} else {
 			err = conduct(ctx, o, *csv, *asJSON)
 		}
@@ -155,8 +156,8 @@ func conduct(ctx context.Context, o campaign.Options, csv string, asJSON bool) e
 	return nil
 }
 
-// repeatRun takes all but --full from the stored campaign.
-func repeatRun(ctx context.Context, o campaign.Options, id int, asJSON bool) error {
+// repeatRun takes the plan from the stored campaign, with which any part that is given must agree.
+func repeatRun(ctx context.Context, o campaign.Options, changed func(flag string) bool, id int, asJSON bool) error {
 	c, err := store.Load(o.Dir)
 	if err != nil {
 		return err
@@ -164,6 +165,18 @@ func repeatRun(ctx context.Context, o campaign.Options, id int, asJSON bool) err
 	given := c.Plan
 	if len(o.Plan.Command) > 0 {
 		given.Command = o.Plan.Command
+	}
+	if changed("seed") {
+		given.Seed = o.Plan.Seed
+	}
+	if changed("fault") {
+		given.Kind = o.Plan.Kind
+	}
+	if slices.ContainsFunc([]string{"kernel", "line", "class"}, changed) {
+		given.Filter = o.Plan.Filter
+	}
+	if slices.ContainsFunc([]string{"type", "tolerance", "shape", "check"}, changed) {
+		given.Rule = o.Plan.Rule
 	}
 	if err := c.Differs(o.Dir, given); err != nil {
 		return err
