@@ -33,6 +33,7 @@ func (r *Report) HTML() ([]byte, error) {
 		"shade":   shadeOf,
 		"ramp":    Shade,
 		"scale":   func() []float64 { return []float64{0, 0.25, 0.5, 0.75, 1} },
+		"typed":   func() bool { return r.Rule.Type != "" },
 		"fewRuns": func() int { return fewRuns },
 		"picture": func(m *Map) (template.URL, error) {
 			url, err := m.dataURL()
