@@ -92,10 +92,10 @@ func (p *Plan) Counting() *Variant {
 	return p.checked(hooks, fmt.Sprintf("if (c[%d]) goto done;", Ask), finish+"}\n")
 }
 
-// strike is called only by the target, and only at its site. It is kept out of line so that large kernels build in good time.
-const strike = `__attribute__((noinline)) %[1]s strike_%[1]s(__global ulong *c, %[1]s v)
+// strike has here set only for the target, at its site. It is kept out of line so that large kernels build in good time.
+const strike = `__attribute__((noinline)) %[1]s strike_%[1]s(__global ulong *c, int here, %[1]s v)
 {
-if (c[%[3]d]++ != c[%[4]d]) return v;
+if (!here || c[%[3]d]++ != c[%[4]d]) return v;
 %[2]s bits = as_%[2]s(v);
 *(__global %[2]s *)(c + %[5]d) = bits;
 bits = (bits & *(__global %[2]s *)(c + %[6]d)) ^ *(__global %[2]s *)(c + %[7]d);
@@ -103,6 +103,9 @@ bits = (bits & *(__global %[2]s *)(c + %[6]d)) ^ *(__global %[2]s *)(c + %[7]d);
 return as_%[1]s(bits);
 }
 `
+
+// manySites is where a branch at each costs the build more than a call at each costs one work-group.
+const manySites = 400
 
 // Injecting has a hook at every site.
 func (p *Plan) Injecting() *Variant {
@@ -116,9 +119,13 @@ func (p *Plan) Injecting() *Variant {
 			hooks.Helpers += fmt.Sprintf(strike, name, emit.TypeName(bits), Seen, Occurrence, Before, Keep, Flip, After)
 		}
 	}
+	hook := "if (site == %d) %s = strike_%s(c, 1, %[2]s);\n"
+	if len(values) > manySites && UnitOf(p.Kernel) != Whole {
+		hook = "%[2]s = strike_%[3]s(c, site == %[1]d, %[2]s);\n"
+	}
 	hooks.Result = func(v *ir.Value, variable string) string {
 		if i, ok := numbers[v]; ok {
-			return fmt.Sprintf("if (site == %d) %s = strike_%s(c, %[2]s);\n", i, variable, emit.TypeName(v.Type))
+			return fmt.Sprintf(hook, i, variable, emit.TypeName(v.Type))
 		}
 		return ""
 	}

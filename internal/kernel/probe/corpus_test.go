@@ -41,6 +41,7 @@ func TestCorpus(t *testing.T) {
 
 // again runs tests in a new process, since a process has one set of drivers.
 func again(t *testing.T, pattern string, env ...string) {
+	t.Parallel()
 	cmd := exec.Command(os.Args[0], "-test.run", pattern)
 	cmd.Env = append(os.Environ(), append(env, "CI=1")...)
 	// Oclgrind also prints any bad access that it sees.

@@ -58,3 +58,14 @@ kernel void version(global int *out)
 	out[get_global_id(0)] = __OPENCL_VERSION__;
 	out[64 + get_global_id(0)] = __OPENCL_C_VERSION__;
 }
+
+#define MIX(x) x = x * 2654435761u + (x >> 7);
+#define FIVE(x) x x x x x
+
+// large on group: out ints
+kernel void large(global uint *out, global const uint *in)
+{
+	uint x = in[get_global_id(0)];
+	FIVE(FIVE(FIVE(MIX(x)) MIX(x)))
+	out[get_global_id(0)] = x;
+}
