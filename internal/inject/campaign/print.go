@@ -127,7 +127,7 @@ func WriteCSV(out io.Writer, c *store.Campaign) error {
 			if value, has := fields[name]; has {
 				line[i] = fmt.Sprint(value)
 			}
-			if line[i] != "" && strings.ContainsRune("=+-@\t\r\n", rune(line[i][0])) { // a spreadsheet would take it for a formula
+			if text := strings.TrimLeft(line[i], " "); text != "" && strings.ContainsRune("=+-@\t\r\n", rune(text[0])) { // a spreadsheet would take it for a formula
 				line[i] = "'" + line[i]
 			}
 		}
