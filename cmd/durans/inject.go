@@ -120,7 +120,9 @@ func injectTaskCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			ctx, stop := interruptible()
 			defer stop()
-			if err := campaign.RunTask(ctx, args[0], sayText); err != nil {
+			if err := campaign.RunTask(ctx, args[0], sayText); ctx.Err() != nil {
+				return failure{errors.New("a signal ended the task")}
+			} else if err != nil {
 				return failure{err}
 			}
 			return nil

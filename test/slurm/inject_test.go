@@ -112,13 +112,17 @@ func (s study) wantSameRuns() {
 	}
 }
 
-func TestArraySurvivesALostTask(t *testing.T) {
-	s := start(t, "pthread").study(stall)
+func TestArraySurvivesALostNode(t *testing.T) {
+	s := start(t, "pthread", "pthread").study(stall)
 	p := s.stalled()
-	s.must("scancel", "--state=RUNNING")
+	node := s.jobs("RUNNING", "%N")[0]
+	if err := s.PowerOff(node); err != nil {
+		t.Fatal(err)
+	}
+	s.must("scontrol", "update", "NodeName="+node, "State=DOWN", "Reason=test") // as Slurm would in five minutes
 	p.Await("it submitted again", func() bool { return strings.Contains(p.Stderr(), " again") })
 	s.release()
-	p.Wait().WantStatus(0).WantMessage("Slurm task 1_0 on n1 ended after", "submitting")
+	p.Wait().WantStatus(0).WantMessage("Slurm task 1_0 on "+node, "NODE_FAIL", "submitting")
 	s.wantSameRuns()
 }
 
@@ -139,9 +143,27 @@ func TestArrayIsCancelledAndResumed(t *testing.T) {
 	}
 }
 
-func TestArrayGivesUpClearly(t *testing.T) {
-	s := startNodes(t, cluster.Node{Name: "n1", GPUs: []string{"pthread"}}).study(`[ -z "$SLURM_JOB_ID" ] || exit 3`)
-	s.array("--partition=nowhere", "1").Run(t).WantStatus(1).WantMessage("Slurm refused", "partition")
-	s.array("--gres=gpu:1", "1").Run(t).WantStatus(1).WantMessage("3 job arrays in a row", "on n1", "status 3")
+func TestArrayWaitsInTheQueue(t *testing.T) {
+	s := start(t, "pthread").study("")
+	p := s.array("--gres=gpu:1 --hold", "2").Start(t)
+	p.Await("it said so", func() bool { return strings.Contains(p.Stderr(), "Slurm job 1 is queued (JobHeld") })
+	p.Signal(p.PID(), syscall.SIGTERM)
+	p.Wait().WantStatus(1).WantMessage("Slurm job", "tasks for")
 	s.wantReleased()
+}
+
+func TestArrayGivesUpClearly(t *testing.T) {
+	s := startNodes(t, cluster.Node{Name: "n1", GPUs: []string{"pthread"}}, cluster.Node{Name: "n2", Without: []string{filepath.Dir(harness.Durans(t))}}).study(`[ -z "$SLURM_JOB_ID" ] || exit 3`)
+	s.array("--partition=nowhere", "1").Run(t).WantStatus(1).WantMessage("Slurm refused", "partition")
+	s.array("-w n2", "1").Run(t).WantStatus(1).WantMessage("3 job arrays in a row", "on n2", "same path on every node")
+	s.array("-w n1", "1").Run(t).WantStatus(1).WantMessage("3 job arrays in a row", "on n1", "status 3")
+	s.wantReleased()
+}
+
+func TestArrayTasksTakeTurnsAtACheck(t *testing.T) {
+	s := start(t, "pthread", "pthread").study("")
+	result := s.inject(s.dir, "--slurm=--gres=gpu:1", "--jobs=2", "--runs=4", "--full", "--check", "mkdir turn || touch clash; sleep 0.2; rmdir turn; true").Succeed(t)
+	if _, err := os.Stat(filepath.Join(s.work, "clash")); err == nil || strings.Contains(s.read("runs.csv"), ",sdc,") {
+		result.Fatalf("checks overlapped, or were not heeded")
+	}
 }
