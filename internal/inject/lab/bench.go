@@ -14,11 +14,15 @@ import (
 // Bench makes one run at a time.
 type Bench struct {
 	lab    *Lab
+	full   bool
 	player *player // nil until it is needed
 }
 
 // Bench returns a new one.
-func (l *Lab) Bench() *Bench { return &Bench{lab: l} }
+func (l *Lab) Bench() *Bench { return &Bench{lab: l, full: l.config.Full} }
+
+// FullBench returns one that runs the whole program, whatever the Config says.
+func (l *Lab) FullBench() *Bench { return &Bench{lab: l, full: true} }
 
 // Close ends its worker. It can be used again.
 func (b *Bench) Close() {
@@ -75,7 +79,7 @@ func (h *heard) conclude() (*trial.Outcome, error) {
 func (b *Bench) Try(ctx context.Context, t trial.Trial) (trial.Outcome, error) {
 	at := b.lab.places[t.Launch]
 	shot := &rig.Shot{Launch: at.launch, Fault: t.Fault}
-	if !b.lab.config.Full {
+	if !b.full {
 		h, err := b.play(ctx, at, shot)
 		if err != nil {
 			return trial.Outcome{}, err
@@ -87,7 +91,7 @@ func (b *Bench) Try(ctx context.Context, t trial.Trial) (trial.Outcome, error) {
 			return *outcome, nil
 		}
 	}
-	return b.lab.live(ctx, at, shot)
+	return b.lab.live(ctx, at, shot, b.full)
 }
 
 func (b *Bench) play(ctx context.Context, at place, shot *rig.Shot) (h *heard, err error) {
@@ -108,13 +112,13 @@ func (b *Bench) play(ctx context.Context, at place, shot *rig.Shot) (h *heard, e
 }
 
 // live makes a run with the real program.
-func (l *Lab) live(ctx context.Context, at place, shot *rig.Shot) (trial.Outcome, error) {
+func (l *Lab) live(ctx context.Context, at place, shot *rig.Shot, whole bool) (trial.Outcome, error) {
 	rule := l.config.Rule
-	r, err := l.runProgram(ctx, l.following(func(order *rig.Order, tape int) {
+	r, err := l.runProgram(ctx, errand{check: rule.Check != "", whole: whole, orders: l.following(func(order *rig.Order, tape int) {
 		if order.Surveyed, order.Rule, order.Wary = true, rule, tape > at.tape; tape == at.tape {
 			order.Shot = shot
 		}
-	}), rule.Check != "")
+	})})
 	if err != nil {
 		return trial.Outcome{}, err
 	}

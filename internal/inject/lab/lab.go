@@ -106,7 +106,7 @@ func (l *Lab) Close() { l.folder.Remove() }
 func (l *Lab) record(ctx context.Context) error {
 	l.config.Say("recording the program")
 	start := time.Now()
-	first, err := l.runProgram(ctx, func(i int) (rig.Order, error) { return rig.Order{Tape: l.tape(i), Record: true}, nil }, false)
+	first, err := l.runProgram(ctx, errand{orders: func(i int) (rig.Order, error) { return rig.Order{Tape: l.tape(i), Record: true}, nil }})
 	if err = cmp.Or(err, first.flaw()); err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (l *Lab) record(ctx context.Context) error {
 	l.patience = time.Minute + 20*time.Since(start) // a fault's kernels are compiled anew, and jobs share the processors
 
 	l.config.Say("checking that the program agrees with itself")
-	second, err := l.runProgram(ctx, l.following(func(*rig.Order, int) {}), l.config.Rule.Check != "")
+	second, err := l.runProgram(ctx, errand{orders: l.following(func(*rig.Order, int) {}), check: l.config.Rule.Check != ""})
 	switch err = cmp.Or(err, second.flaw()); {
 	case err != nil:
 		return err

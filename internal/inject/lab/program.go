@@ -25,6 +25,7 @@ import (
 
 // programRun is one run of the real program.
 type programRun struct {
+	errand
 	mu sync.Mutex
 	heard
 	clients int
@@ -51,9 +52,16 @@ func (r *programRun) flaw() error {
 	return nil
 }
 
-// runProgram gives the nth process that uses OpenCL the nth order. If it is to check, it does so after a run that ends well.
-func (l *Lab) runProgram(ctx context.Context, orders func(n int) (rig.Order, error), check bool) (*programRun, error) {
-	if check {
+// errand is what a run of the program is for.
+type errand struct {
+	// orders gives that of the nth process that uses OpenCL.
+	orders func(n int) (rig.Order, error)
+	// check says that the check command follows a run that ends well, and whole that the program goes on after an SDC.
+	check, whole bool
+}
+
+func (l *Lab) runProgram(ctx context.Context, e errand) (*programRun, error) {
+	if e.check {
 		unlock, err := lock(ctx, l.config.Lock)
 		if err != nil {
 			return nil, err
@@ -65,11 +73,11 @@ func (l *Lab) runProgram(ctx context.Context, orders func(n int) (rig.Order, err
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	r := new(programRun)
-	if err := l.watchProgram(ctx, r, dir, orders); err != nil {
+	r := &programRun{errand: e}
+	if err := l.watchProgram(ctx, r, dir); err != nil {
 		return nil, err
 	}
-	if r.complaint = lastWords(filepath.Join(dir, "errors")); !check || r.ending != "" || r.outcome != nil {
+	if r.complaint = lastWords(filepath.Join(dir, "errors")); !e.check || r.ending != "" || r.outcome != nil {
 		return r, nil
 	}
 	ending, late, err := l.await(ctx, exec.Command("/bin/sh", "-c", l.config.Rule.Check), filepath.Join(dir, "output"), dir, "verdict", "verdict", nil)
@@ -80,7 +88,7 @@ func (l *Lab) runProgram(ctx context.Context, orders func(n int) (rig.Order, err
 	return r, err
 }
 
-func (l *Lab) watchProgram(ctx context.Context, r *programRun, dir string, orders func(int) (rig.Order, error)) (err error) {
+func (l *Lab) watchProgram(ctx context.Context, r *programRun, dir string) (err error) {
 	// The path of a socket must be short, and TMPDIR need not be.
 	folder, err := os.Open(dir)
 	if err != nil {
@@ -103,7 +111,7 @@ func (l *Lab) watchProgram(ctx context.Context, r *programRun, dir string, order
 			go func() {
 				defer hearing.Done()
 				defer conn.Close()
-				l.hear(r, conn, orders, settle)
+				r.hear(conn, settle)
 			}()
 		}
 	}()
@@ -118,7 +126,7 @@ func (l *Lab) watchProgram(ctx context.Context, r *programRun, dir string, order
 }
 
 // hear follows one worker, and settles the run once nothing more can change its outcome.
-func (l *Lab) hear(r *programRun, conn net.Conn, orders func(int) (rig.Order, error), settle func()) {
+func (r *programRun) hear(conn net.Conn, settle func()) {
 	news := json.NewDecoder(conn)
 	for first := true; ; first = false {
 		var n rig.News
@@ -131,7 +139,7 @@ func (l *Lab) hear(r *programRun, conn net.Conn, orders func(int) (rig.Order, er
 			r.death = "died"
 		} else if first {
 			var order rig.Order
-			if order, err = orders(r.clients); err == nil {
+			if order, err = r.orders(r.clients); err == nil {
 				_ = json.NewEncoder(conn).Encode(order) // the next read finds any failure
 			}
 			r.clients++
@@ -139,7 +147,7 @@ func (l *Lab) hear(r *programRun, conn net.Conn, orders func(int) (rig.Order, er
 		r.failure = cmp.Or(r.failure, err)
 		r.mu.Unlock()
 		// After a crash or a hang the device's state means nothing.
-		if err != nil || n.Lost || n.Error != "" || n.Outcome != nil && (n.Outcome.Class != trial.SDC || !l.config.Full) {
+		if err != nil || n.Lost || n.Error != "" || n.Outcome != nil && (n.Outcome.Class != trial.SDC || !r.whole) {
 			settle()
 		}
 	}
