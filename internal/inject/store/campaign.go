@@ -41,30 +41,13 @@ func (c *Campaign) SiteOf(run Run) *fault.Site {
 	return &c.KernelOf(run).Sites[run.Fault.Site]
 }
 
-// Executions returns how often each site of each of the profile's kernels was executed, in all launches.
-func (c *Campaign) Executions() [][]uint64 {
-	sums := make([][]uint64, len(c.Profile.Kernels))
-	for i, kernel := range c.Profile.Kernels {
-		sums[i] = make([]uint64, len(kernel.Sites))
-	}
-	for _, launch := range c.Profile.Launches {
-		if launch.Counts >= 0 {
-			for site, n := range c.Profile.Counts[launch.Counts] {
-				sums[launch.Kernel][site] += n
-			}
-		}
-	}
-	return sums
-}
+// Executions returns those of the profile.
+func (c *Campaign) Executions() [][]uint64 { return c.Profile.Executions() }
 
 // check makes sure that every index in the campaign can be followed.
 func (c *Campaign) check() error {
-	p := c.Profile
-	for i, launch := range p.Launches {
-		if !within(launch.Kernel, p.Kernels) || launch.Counts != -1 &&
-			(!within(launch.Counts, p.Counts) || len(p.Counts[launch.Counts]) != len(p.Kernels[launch.Kernel].Sites)) {
-			return fmt.Errorf("launch %d fits no kernel", i)
-		}
+	if err := c.Profile.Check(); err != nil {
+		return err
 	}
 	for i, run := range c.Runs {
 		if run.ID != i+1 {

@@ -16,6 +16,8 @@ func (c Chance) Masked() float64 { return max(0, 1-c.SDC-c.Crash) }
 type Forecast struct {
 	Command []string       `json:"command"`
 	Profile *trial.Profile `json:"profile"`
+	// Without has the parts of the model that were off.
+	Without Parts `json:"without"`
 	// Sites has the chance for each site of each of the profile's kernels, over all its executions.
 	Sites [][]Chance `json:"sites"`
 	// Launches has one for each of the profile's.
