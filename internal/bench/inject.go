@@ -50,6 +50,8 @@ type Injected struct {
 type injection struct {
 	work
 	late bool
+	// blocks says that the count is a block's size, which does not scale.
+	blocks bool
 }
 
 func (i injection) String() string {
@@ -60,8 +62,9 @@ func (i injection) String() string {
 }
 
 var injections = []injection{
-	{stencil, false}, {nbody, false}, {matmul, false},
-	{work{example: "stencil", size: 256, count: 200}, true}, {work{example: "stencil", size: 256, count: 2000}, true},
+	{work: stencil}, {work: nbody}, {work: matmul},
+	{work: work{example: "lu-blocked", size: 512, count: 16}, blocks: true}, {work: work{example: "lu-global", size: 512, count: 16}, blocks: true},
+	{work: work{example: "stencil", size: 256, count: 200}, late: true}, {work: work{example: "stencil", size: 256, count: 2000}, late: true},
 }
 
 // Injectable returns the names that Inject takes.
@@ -78,9 +81,10 @@ func (b *Bench) Inject(only []string) (Injections, error) {
 
 func (b *Bench) injectedRow(i injection) (Injected, error) {
 	row, start := Injected{Program: i.example, Late: i.late, ByOutcome: map[trial.Class]float64{}}, time.Now()
-	l, err := lab.Open(context.Background(), lab.Config{
-		Command: i.times(b.scaled(i.count)).args(b.files), Env: append(os.Environ(), "OPENCL_DEVICE="+b.deviceID),
-	})
+	if !i.blocks {
+		i.count = b.scaled(i.count)
+	}
+	l, err := lab.Open(context.Background(), lab.Config{Command: i.args(b.files), Env: append(os.Environ(), "OPENCL_DEVICE="+b.deviceID)})
 	if err != nil {
 		return row, err
 	}
