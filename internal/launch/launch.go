@@ -22,6 +22,9 @@ import (
 // OwnFailure is the exit status when Durans, not the program, is at fault.
 const OwnFailure = 125
 
+// Unused is said at the end of a run in which Durans had no part.
+const Unused = "no process created an OpenCL context, so nothing was protected"
+
 // Options are the choices of one run.
 type Options struct {
 	Command  []string // the program and its arguments
@@ -126,7 +129,7 @@ func run(files layout.Layout, options Options) (ending guest.Ending, err error) 
 	}
 	srv.Close()
 	if !srv.Served() {
-		say("no process created an OpenCL context, so nothing was protected")
+		say(Unused)
 	}
 	srv.Summarize()
 	if srv.Unsound() && ending.Signal == 0 { // a signal already says that the run is no good, and a shell acts on it

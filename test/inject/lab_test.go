@@ -220,10 +220,10 @@ func TestProgramsThatCannotBeStudied(t *testing.T) {
 		program harness.Command
 		check   string
 	}{
-		"differs from itself":                   {program: harness.Program(t, "soft", "restless")},
-		"created an OpenCL context":             {program: harness.New("true")},
-		"status 3 even with no fault; its last": {program: harness.New("sh", "-c", "echo oh >&2; exit 3")},
-		"rejects the program's output":          {program: harness.Program(t, "soft", "seen"), check: "grep -q absent"},
+		"differs from itself":                                  {program: harness.Program(t, "soft", "restless")},
+		"created an OpenCL context":                            {program: harness.New("true")},
+		"status 3 even with no fault; its last words were: oh": {program: harness.New("sh", "-c", "echo oh >&2; exit 3")},
+		"rejects the program's output":                         {program: harness.Program(t, "soft", "seen"), check: "grep -q absent"},
 	} {
 		if _, err := tryOpen(t, c.program, lab.Config{Rule: trial.Rule{Check: c.check}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -6,13 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,7 +18,6 @@ import (
 
 	"durans/internal/inject/rig"
 	"durans/internal/inject/trial"
-	"durans/internal/prose"
 )
 
 // programRun is one run of the real program.
@@ -201,21 +198,4 @@ func lock(ctx context.Context, path string) (unlock func(), err error) {
 	}
 	_ = file.Close()
 	return nil, cmp.Or(ctx.Err(), fmt.Errorf("cannot lock %s, which keeps runs under a check command apart: %w", path, err))
-}
-
-// lastWords returns the last line of a file, ready to end a message.
-func lastWords(path string) string {
-	const most = 400
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	_, _ = file.Seek(-most, io.SeekEnd) // a shorter file is read from its start
-	text, _ := io.ReadAll(file)
-	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
-	if last := lines[len(lines)-1]; last != "" {
-		return "; its last words were: " + prose.Printable(last)
-	}
-	return ""
 }
