@@ -187,6 +187,23 @@ func TestCrashesAndHangs(t *testing.T) {
 	}
 }
 
+func TestUnreachableCodeIsACrash(t *testing.T) {
+	r := newRig(t, `kernel void k(global uint *out, global const uint *in) {
+		const uint x = in[get_global_id(0)];
+		if (x >= 64)
+			__builtin_unreachable();
+		out[get_global_id(0)] = x;
+	}`, "", "k", "out ramp", line(64, 16))
+	r.agrees()
+	if report, got := r.flip(2, "load", 9, 5); report.Crash != nil || got[9] != 9^1<<5 {
+		t.Errorf("within the promise: %+v, and %d", report.Crash, got[9])
+	}
+	want := fault.Crash{Cause: "unreachable code", Line: 4}
+	if report, got := r.flip(2, "load", 9, 6); report.Crash == nil || *report.Crash != want || got[9] != 0 {
+		t.Errorf("against it: %+v, and %d", report.Crash, got[9])
+	}
+}
+
 func TestTheFirstCrashInTheCodeIsReported(t *testing.T) {
 	r := newRig(t, `kernel void k(global int *out, global const uint *in) {
 		const size_t i = get_global_id(0);
