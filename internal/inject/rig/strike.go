@@ -167,9 +167,8 @@ func judgeRead(rule trial.Rule, want, got []byte) *News {
 	return differs(rule, spread, wrong)
 }
 
-// judgePrinted compares the bytes of kernels' output in any order, since work-items print in any.
 func judgePrinted(rule trial.Rule, want, got []byte) *News {
-	if bytes.Equal(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))) {
+	if judge.SamePrinted(want, got) {
 		return nil
 	}
 	return differs(rule, nil, true)
