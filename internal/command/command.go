@@ -115,6 +115,16 @@ type Range struct {
 // End is the offset just past the range.
 func (r Range) End() uint64 { return r.Offset + r.Size }
 
+// Written returns how many bytes a command with these ranges may write, at most.
+func Written(access []Range) (bytes uint64) {
+	for _, r := range access {
+		if r.Mode != Reads {
+			bytes += r.Size
+		}
+	}
+	return bytes
+}
+
 // Point is an earlier command on another lane.
 type Point struct {
 	Lane ID

@@ -65,6 +65,7 @@ type Guard struct {
 	cells       cells
 	lastID      command.ID
 	writes      uint64 // commands that may have written
+	printed     []byte // by the run of a duplicated launch that stands, until the worker takes it
 }
 
 // allocation is one of the client's.
@@ -100,10 +101,13 @@ func (g *Guard) Create(c *command.Command) ([]byte, *worker.Failure) {
 		answer, f = g.Backend.Create(c)
 	}
 	if f == nil {
-		g.allocations[c.Object] = &allocation{size: c.Size}
+		g.Adopt(c.Object, c.Size)
 	}
 	return answer, f
 }
+
+// Adopt tells the guard of an allocation that it did not create.
+func (g *Guard) Adopt(id command.ID, size uint64) { g.allocations[id] = &allocation{size: size} }
 
 // Destroy implements worker.Backend.
 func (g *Guard) Destroy(id command.ID) {

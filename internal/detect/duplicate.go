@@ -41,8 +41,8 @@ func (g *Guard) launch(c *command.Command, after []worker.Ticket) (worker.Ticket
 // hold runs the launch as often as it takes, and returns the ticket of the run that stands.
 func (t *trial) hold(after []worker.Ticket) (worker.Ticket, *worker.Failure) {
 	t.after, t.failure = after, nil
-	twice := t.cmd.Flags&command.Duplicate != 0 && len(t.ranges) > 0
-	saved := len(t.ranges) > 0 && t.save(twice)
+	twice := t.cmd.Flags&command.Duplicate != 0 && (len(t.ranges) > 0 || t.cmd.Flags&command.Prints != 0)
+	saved := (twice || len(t.ranges) > 0) && t.save(twice)
 	if t.run(); t.failure != nil {
 		if saved && t.madeRoom(t.failure) { // the copies may have taken what the launch itself needs
 			saved, t.failure = false, nil
@@ -116,9 +116,12 @@ func (t *trial) repeat() {
 	if t.target.Size > 0 {
 		t.flip()
 	}
+	firstSaid := t.listen()
 	t.copyAll(t.ranges, t.first)
 	t.copyAll(t.before, t.ranges)
-	if t.run(); t.matches(t.first) {
+	t.run()
+	secondSaid := t.listen()
+	if secondSaid == firstSaid && t.matches(t.first) {
 		return
 	}
 	// The inputs are needed once more, and then their place can hold the second result.
@@ -126,11 +129,21 @@ func (t *trial) repeat() {
 	for i, r := range t.ranges {
 		t.swap(r, second[i])
 	}
-	if t.run(); t.matches(t.first) || t.matches(second) {
+	t.run()
+	if said := t.listen(); said == firstSaid && t.matches(t.first) || said == secondSaid && t.matches(second) {
 		t.found |= command.Settled
 	} else {
 		t.found |= command.Erratic
 	}
+}
+
+// listen keeps what the latest run printed, and returns its checksum.
+func (t *trial) listen() uint64 {
+	if t.cmd.Flags&command.Prints == 0 || t.failure != nil {
+		return 0
+	}
+	t.printed = t.Backend.Output(&t.own)
+	return command.PrintedSum(t.printed)
 }
 
 func (t *trial) matches(copies []command.Range) bool {

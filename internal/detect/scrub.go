@@ -141,8 +141,9 @@ func (g *Guard) Output(printed *worker.Ticket) []byte {
 	if printed == nil {
 		return g.Backend.Output(nil)
 	}
-	own := g.own(*printed)
-	return g.Backend.Output(&own)
+	own, text := g.own(*printed), g.printed
+	g.printed = nil
+	return append(text, g.Backend.Output(&own)...)
 }
 
 // Release implements worker.Backend.

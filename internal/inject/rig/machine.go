@@ -21,6 +21,8 @@ type machine struct {
 	lastID  command.ID // its own count down from far above the program's
 	piece   []byte     // outside Go's heap, since the driver keeps the address
 
+	duplicator *duplicator // nil until it is needed
+
 	shadows
 	kernels
 }
@@ -84,7 +86,11 @@ func (m *machine) own(c command.Command) (command.ID, []byte, error) {
 func (m *machine) destroy(id command.ID) {
 	m.dropShadow(id)
 	m.dropBuilds(id)
-	m.driver.Destroy(id)
+	if m.duplicator != nil {
+		m.duplicator.guard.Destroy(id)
+	} else {
+		m.driver.Destroy(id)
+	}
 	delete(m.objects, id)
 }
 

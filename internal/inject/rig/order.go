@@ -32,12 +32,16 @@ type Order struct {
 	// Surveyed says that the tape has its Survey, and Wary that a fault in an earlier process may have corrupted this one's data.
 	Surveyed, Wary bool
 	Shot           *Shot
+	// Price, for a new player, excludes all else.
+	Price bool
 }
 
 // Shot is a fault at one of a tape's launches.
 type Shot struct {
 	Launch int
 	Fault  fault.Fault
+	// Duplicate says that the launch is protected.
+	Duplicate bool
 }
 
 // News is what a worker has to tell. A player answers each Order with one that is Final.
@@ -47,6 +51,8 @@ type News struct {
 	// Lost says that this worker has taken the place of one that died.
 	Lost   bool
 	Strike *fault.Strike
+	// Corrected says that the runs of the struck launch differed, and that a third settled it.
+	Corrected bool
 	// Soiled says that a kernel is about to run unchecked on corrupted data, so the process must serve no other run.
 	Soiled bool
 	// Outcome has no Strike. Only a player ever finds Masked.

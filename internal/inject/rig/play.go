@@ -44,6 +44,9 @@ func (p *player) obey(order Order) (news News, err error) {
 	if order.Survey {
 		return news, p.surveyTape(order.Tape)
 	}
+	if order.Price {
+		return news, p.priceTape(order.Tape)
+	}
 	target := p.tape.Launches[order.Shot.Launch]
 	if err := p.seek(target); err != nil {
 		return news, err

@@ -3,6 +3,7 @@ package rig
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"durans/internal/command"
 	"durans/internal/inject/tape"
@@ -12,11 +13,12 @@ import (
 type recorder struct {
 	m    *machine
 	tape *tape.Writer
+	idle time.Time // since the last command ended
 }
 
 func newRecorder(m *machine, path string) (*recorder, error) {
 	w, err := tape.Create(path)
-	return &recorder{m, w}, unwritable(err)
+	return &recorder{m, w, time.Now()}, unwritable(err)
 }
 
 func unwritable(err error) error {
@@ -27,16 +29,22 @@ func unwritable(err error) error {
 }
 
 func (r *recorder) made(c *command.Command, origin []byte) error {
+	if o := r.m.objects[c.Object]; o != nil && (o.Program != nil || o.Context != nil) { // a longer run would spend no more on it
+		r.idle = time.Now()
+	}
 	return unwritable(r.tape.Add(c, tape.Result{Origin: origin}))
 }
 
 func (r *recorder) submit(c *command.Command) (ran, error) {
+	result := tape.Result{Waited: time.Since(r.idle)}
+	defer func() { r.idle = time.Now() }()
 	before, err := r.sums(c, command.Borrows)
 	if err != nil {
 		return ran{}, err
 	}
+	start := time.Now()
 	done, err := r.m.run(c)
-	if err != nil {
+	if result.Took, result.Printed = time.Since(start), done.printed; err != nil {
 		return done, err
 	}
 	after, err := r.sums(c, command.Borrows)
@@ -49,15 +57,14 @@ func (r *recorder) submit(c *command.Command) (ran, error) {
 	for i, a := range kept.Access {
 		if a.Mode == command.Borrows {
 			if kept.Access[i].Mode = command.Writes; slices.Equal(before, after) {
-				kept.Access[i].Mode = command.Reads
+				kept.Access[i].Mode, result.Lent = command.Reads, append(result.Lent, i)
 			}
 		}
 	}
-	left, err := r.sums(&kept, command.Writes)
-	if err != nil {
+	if result.Left, err = r.sums(&kept, command.Writes); err != nil {
 		return done, err
 	}
-	return done, unwritable(r.tape.Add(&kept, tape.Result{Left: left, Printed: done.printed}))
+	return done, unwritable(r.tape.Add(&kept, result))
 }
 
 // sums returns the state of each allocation that an Exec uses in a mode.

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -32,6 +34,10 @@ type Result struct {
 	Printed []byte
 	// Origin is, for a program that is made from a binary, the payload that built that binary, if it is known.
 	Origin []byte
+	// Lent has the index of each range that a launch borrows, and that is recorded as only read since it left that as it was.
+	Lent []int
+	// Took is the time that the command ran for, and Waited how long the device had been idle.
+	Took, Waited time.Duration
 }
 
 // Step is one command, with no Data.
@@ -43,6 +49,16 @@ type Step struct {
 	at  int64
 	// Pieces has, for the first piece of a read, the indexes of all.
 	Pieces []int
+}
+
+// AsGiven returns the command with all that it could have written.
+func (s *Step) AsGiven() command.Command {
+	c := s.Command
+	c.Access = slices.Clone(c.Access)
+	for _, i := range s.Lent {
+		c.Access[i].Mode = command.Borrows
+	}
+	return c
 }
 
 type record struct {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
 
 	"durans/internal/opencl/op"
@@ -33,6 +34,6 @@ func (b *build) capture(embedded []op.Header, hasOptions bool) {
 	if !c.Complete {
 		b.recipe.Headers = embedded
 	}
-	b.traits, b.variable = traits{prints: c.Prints, atomics: c.Atomics}, c.Variable
+	b.traits, b.variable = traits{prints: c.Prints, atomics: c.Atomics, digest: xxh3.HashString(*b.program.source)}, c.Variable
 	b.traits.noArgInfo = hasOptions && !strings.Contains(b.options, "-cl-kernel-arg-info")
 }

@@ -27,10 +27,11 @@ type traits struct {
 	prints, atomics bool
 	// noArgInfo says that the program gave options without -cl-kernel-arg-info, which the worker always adds.
 	noArgInfo bool
+	digest    uint64
 }
 
 func (t traits) with(other traits) traits {
-	return traits{t.prints || other.prints, t.atomics || other.atomics, t.noArgInfo || other.noArgInfo}
+	return traits{t.prints || other.prints, t.atomics || other.atomics, t.noArgInfo || other.noArgInfo, t.digest + other.digest}
 }
 
 // function is a kernel function, with what the driver has been found to accept of it.
@@ -72,7 +73,7 @@ func (c *code) function(name string) *function {
 // makeCode has the devices' worker follow a recipe. The builds, with their logs, come back even if it fails.
 // The caller must hold the code, or free it.
 func (r *Runtime) makeCode(in *context, devices []*device, recipe op.Program, t traits) (*code, []op.DeviceBuild, abi.Status) {
-	recipe.Context = in.id
+	recipe.Context, recipe.Digest = in.id, t.digest
 	for _, d := range devices {
 		recipe.Devices = append(recipe.Devices, in.slot(d))
 	}

@@ -28,6 +28,8 @@ type Program struct {
 	Inputs   []Input  `json:",omitempty"`
 	Headers  []Header `json:",omitempty"`
 	Options  []byte   `json:",omitempty"`
+	// Digest is a checksum of the text as the program gave it, by which a prediction knows its kernels. It is zero for a binary.
+	Digest uint64 `json:",omitempty"`
 	// Files are the client's headers, for a worker on another machine. The texts name them by source.FileMacro.
 	Files [][]byte `json:",omitempty"`
 	// Result is the driver's binary for each device, added later, which saves a new worker the compiling.

@@ -75,6 +75,15 @@ type Launch struct {
 	Args                  [][]byte // each from AppendArg
 }
 
+// Items returns how many work-items it has.
+func (l *Launch) Items() uint64 {
+	items := uint64(1)
+	for _, size := range l.Global[:l.Dims] {
+		items *= size
+	}
+	return items
+}
+
 // Append appends the payload.
 func (l *Launch) Append(b []byte) []byte {
 	b = wire.Uint64(append(b, byte(Run), byte(l.Dims), wire.Bool(l.HasLocal)), uint64(l.Program))

@@ -39,5 +39,8 @@ func (f *Forecast) Check() error {
 			return fmt.Errorf("launch %d has the impossible chances %+v", i, launch.Chance)
 		}
 	}
+	if err := f.Costs.check(len(f.Sites), len(f.Launches)); err != nil {
+		return err
+	}
 	return f.Profile.Check()
 }

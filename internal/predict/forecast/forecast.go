@@ -22,6 +22,8 @@ type Forecast struct {
 	Sites [][]Chance `json:"sites"`
 	// Launches has one for each of the profile's.
 	Launches []Launch `json:"launches"`
+	// Costs is nil if the launches were not timed.
+	Costs *Costs `json:"costs,omitempty"`
 }
 
 // Launch is what is expected of one launch.

@@ -1,0 +1,66 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"durans/internal/inject/rig"
+	"durans/internal/predict/forecast"
+)
+
+// Costs times the profile's launches and their duplication, which takes one more replay of the program on an idle device.
+func (l *Lab) Costs(ctx context.Context) (*forecast.Costs, error) {
+	costs := &forecast.Costs{Sources: make([]uint64, len(l.profile.Kernels))}
+	prices := make([]*rig.Prices, l.tapes)
+	for i := range prices {
+		var err error
+		if prices[i], err = l.priceTape(ctx, i); err != nil {
+			return nil, err
+		}
+		costs.Fixed = max(costs.Fixed, prices[i].Fixed.Seconds())
+	}
+	// Launches that do the same work get the same time, or noise would choose among them.
+	type work struct {
+		kernel, counts int
+		items          uint64
+	}
+	workOf := func(i int) (work, rig.Price) {
+		price := prices[l.places[i].tape].Launches[l.places[i].launch]
+		return work{l.profile.Launches[i].Kernel, l.profile.Launches[i].Counts, price.Items}, price
+	}
+	times := map[work][]time.Duration{}
+	for i := range l.places {
+		w, price := workOf(i)
+		times[w] = append(times[w], price.Kernel)
+	}
+	for _, all := range times {
+		slices.Sort(all)
+	}
+	for i, at := range l.places {
+		w, price := workOf(i)
+		kernel := max(times[w][(len(times[w])-1)/2], time.Nanosecond)
+		costs.Sources[w.kernel] = price.Source
+		costs.Launches = append(costs.Launches, forecast.Cost{
+			Process: at.tape, Turn: at.launch, Items: price.Items, Written: price.Written,
+			Kernel: kernel.Seconds(), After: price.After.Seconds(), Extra: (kernel + price.Guard).Seconds(),
+		})
+	}
+	return costs, nil
+}
+
+func (l *Lab) priceTape(ctx context.Context, i int) (*rig.Prices, error) {
+	p, err := l.startPlayer(i)
+	if err != nil {
+		return nil, err
+	}
+	defer p.close()
+	switch heard, err := p.ask(ctx, rig.Order{Tape: l.tape(i), Price: true}, 0); {
+	case err != nil:
+		return nil, err
+	case heard.death != "":
+		return nil, fmt.Errorf("the driver's process %s while the program's launches were timed", heard.death)
+	}
+	return rig.ReadPrices(l.tape(i))
+}

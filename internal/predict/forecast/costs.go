@@ -1,0 +1,49 @@
+package forecast
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Costs is what protection needs beside the chances: how to recognise each launch in a later run, and measured times, in seconds.
+type Costs struct {
+	// Sources has a checksum of the text of each of the profile's kernels, or zero if it came from a binary.
+	Sources []uint64 `json:"sources"`
+	// Launches has one for each of the profile's.
+	Launches []Cost `json:"launches"`
+	// Fixed is the part of each Extra that neither the kernel nor its memory accounts for.
+	Fixed float64 `json:"fixed"`
+}
+
+// Cost is about one launch.
+type Cost struct {
+	// Process numbers the program's from 0, and Turn that process's launches.
+	Process int `json:"process,omitempty"`
+	Turn    int `json:"turn"`
+	// Items counts its work-items, and Written the bytes that it may write.
+	Items   uint64 `json:"items"`
+	Written uint64 `json:"written"`
+	// Kernel is its own time, and After that of the transfers and the host up to the next launch.
+	Kernel float64 `json:"kernel"`
+	After  float64 `json:"after"`
+	// Extra is what duplicating it adds.
+	Extra float64 `json:"extra"`
+}
+
+// check accepts a prediction with no costs, which serves for all but protection.
+func (c *Costs) check(kernels, launches int) error {
+	if c == nil {
+		return nil
+	}
+	if len(c.Sources) != kernels || len(c.Launches) != launches || c.Fixed < 0 {
+		return errors.New("the costs do not fit the profile")
+	}
+	const year = 365 * 24 * 3600
+	if i := slices.IndexFunc(c.Launches, func(l Cost) bool {
+		return min(l.Kernel, l.Extra) <= 0 || l.After < 0 || max(l.Kernel, l.Extra, l.After) > year
+	}); i >= 0 {
+		return fmt.Errorf("launch %d has the impossible times %+v", i, c.Launches[i])
+	}
+	return nil
+}
