@@ -192,6 +192,20 @@ func TestSeveralProcesses(t *testing.T) {
 	})
 }
 
+func TestADifferenceBeforeTheFaultIsNoSDC(t *testing.T) {
+	t.Parallel()
+	changed := filepath.Join(t.TempDir(), "changed")
+	const script = `if [ -e "$1" ]; then "$0" overwritten; else "$0" seen; fi; "$0" overwritten`
+	s := open(t, harness.New("sh", "-c", script, harness.Program(t, "soft").Args[0], changed), lab.Config{Full: true})
+	if err := os.WriteFile(changed, nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	got, err := s.bench.Try(t.Context(), trial.Trial{Launch: 1, Fault: fault.Fault{Kind: fault.Memory}})
+	if err == nil || !strings.Contains(err.Error(), "differs from itself") {
+		t.Errorf("got %q and %v", summary(got), err)
+	}
+}
+
 func TestKernelFromABinary(t *testing.T) {
 	t.Parallel()
 	program := harness.Program(t, "soft", "cached")

@@ -39,6 +39,7 @@ type heard struct {
 	spread  *trial.Spread  // of the first read that differed
 	strayed bool
 	soiled  bool
+	early   bool // a result differed before any fault
 	// death says how the driver's process ended, if it did, and late that the run was given up.
 	death string
 	late  bool
@@ -49,6 +50,7 @@ func (h *heard) note(n rig.News) error {
 		h.spread = n.Spread
 	}
 	h.strike, h.outcome = cmp.Or(h.strike, n.Strike), cmp.Or(h.outcome, n.Outcome)
+	h.early = h.early || h.strike == nil && (n.Outcome != nil || n.Strayed)
 	h.strayed, h.soiled = h.strayed || n.Strayed, h.soiled || n.Soiled
 	if n.Error != "" && (h.outcome == nil || n.Final) {
 		return errors.New(n.Error)
@@ -60,6 +62,8 @@ func (h *heard) note(n rig.News) error {
 func (h *heard) conclude() (*trial.Outcome, error) {
 	outcome := h.outcome
 	switch {
+	case h.early:
+		return nil, errors.New("the program differs from itself: a result was not the recorded one even before the fault; it must do the same at every run")
 	case h.strike == nil && h.death != "":
 		return nil, fmt.Errorf("the driver's process %s before a fault was known to have fired", h.death)
 	case h.strike == nil && h.late:

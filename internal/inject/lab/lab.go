@@ -120,6 +120,9 @@ func (l *Lab) record(ctx context.Context) error {
 	switch err = cmp.Or(err, second.flaw()); {
 	case err != nil:
 		return err
+	case second.outcome != nil && l.tapes > 1:
+		return fmt.Errorf("the program differs from itself: two runs with no fault read other results from the device; its %d processes "+
+			"must start to use OpenCL in the same order each time, with fixed seeds and input, and no races in their kernels", l.tapes)
 	case second.outcome != nil || second.clients != l.tapes:
 		return errors.New("the program differs from itself: two runs with no fault read other results from the device, so no fault's effect " +
 			"could be told from chance; fix its seeds and its input, and look for atomics or races in its kernels")
