@@ -22,10 +22,10 @@ func (d desk) open(dir string) *sql.DB {
 	return db
 }
 
-// stalled returns a campaign that has stored two runs, and whose third waits for ever.
+// stalled returns a campaign that has stored two runs, and whose third waits for ever, in two process groups.
 func (d desk) stalled(dir string, flags ...string) *harness.Process {
 	d.write("starts", "")
-	d.write("prelude", `echo >>starts; [ "$(wc -l <starts)" -lt 5 ] || { sleep 600 & echo >sleeper; wait; }`)
+	d.write("prelude", `echo >>starts; [ "$(wc -l <starts)" -lt 5 ] || { sleep 600 & timeout 600 sh -c 'echo >sleeper; exec sleep 600'; }`)
 	p := d.inject(dir, append(flags, "--full")...).Start(d)
 	p.Await("it stalled", func() bool { return strings.HasSuffix(d.read("sleeper"), "\n") })
 	db, stored := d.open(dir), 0

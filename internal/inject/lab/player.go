@@ -3,7 +3,6 @@ package lab
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -37,7 +36,7 @@ func (l *Lab) startPlayer(tape int) (*player, error) {
 	}
 	cmd := exec.Command(l.files.Worker, rig.PlayArgument)
 	cmd.Env, cmd.ExtraFiles = l.env, []*os.File{far}
-	if p.child, err = startChild(cmd); err != nil {
+	if p.child, err = startChild(cmd, false); err != nil {
 		_ = p.conn.Close()
 		return nil, fmt.Errorf("cannot start the worker %s: %w", l.files.Worker, err)
 	}
@@ -52,13 +51,14 @@ func (p *player) close() {
 
 // ask waits for the end of an order, for any time if patience is zero.
 func (p *player) ask(ctx context.Context, order rig.Order, patience time.Duration) (*heard, error) {
-	defer context.AfterFunc(ctx, func() { _ = p.conn.Close() })()
+	hangUp := func() { _ = p.conn.Close() }
+	defer context.AfterFunc(ctx, hangUp)()
+	limit := light(patience, hangUp)
+	defer limit.putOut()
 	h := new(heard)
 	err := json.NewEncoder(p.conn).Encode(order)
 	for err == nil {
-		if patience > 0 {
-			_ = p.conn.SetReadDeadline(time.Now().Add(patience)) // fails only if the read will
-		}
+		limit.renew()
 		var n rig.News
 		if err = p.news.Decode(&n); err == nil {
 			if failure := h.note(n); failure != nil || n.Final {
@@ -66,7 +66,7 @@ func (p *player) ask(ctx context.Context, order rig.Order, patience time.Duratio
 			}
 		}
 	}
-	if h.late = errors.Is(err, os.ErrDeadlineExceeded); !h.late {
+	if h.late = limit.blown.Load(); !h.late {
 		h.death = p.end()
 	}
 	return h, ctx.Err()

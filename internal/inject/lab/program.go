@@ -166,14 +166,12 @@ func (l *Lab) await(ctx context.Context, cmd *exec.Cmd, input, dir, output, errs
 		return "", false, err
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = files[0], files[1], files[2], append(cmd.Env, l.env...)
-	c, err := startChild(cmd)
+	c, err := startFamily(cmd)
 	if err != nil {
 		return "", false, err
 	}
-	var deadline <-chan time.Time
-	if l.patience > 0 {
-		deadline = time.After(l.patience)
-	}
+	deadline := make(chan struct{})
+	defer light(l.patience, func() { close(deadline) }).putOut()
 	select {
 	case <-c.exited:
 	case <-settled:
