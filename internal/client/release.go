@@ -18,14 +18,16 @@ type result struct {
 }
 
 // hash is what a replay of the command must give again.
-func (r result) hash() uint64 {
+func (r result) hash() (sum uint64) {
 	switch {
 	case r.entry.Kind == command.Read:
 		return xxh3.Hash(r.data)
-	case r.entry.Flags&command.Prints != 0:
-		return command.PrintedSum(r.data)
+	case r.entry.Flags&command.Prints != 0: // work-items print in any order, even within a line
+		for i := range r.data {
+			sum += xxh3.Hash(r.data[i : i+1])
+		}
 	}
-	return 0
+	return sum
 }
 
 // complete takes a result where it belongs. Its data is valid only during the call.

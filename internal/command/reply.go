@@ -1,7 +1,5 @@
 package command
 
-import "github.com/zeebo/xxh3"
-
 // ReplyKind is what a worker has to say.
 type ReplyKind uint8
 
@@ -71,12 +69,4 @@ type Reply struct {
 	Lane   ID
 	Times  Times
 	Data   []byte
-}
-
-// PrintedSum is a checksum of a kernel's output. Work-items print in any order, even within a line, so the order of the bytes does not count.
-func PrintedSum(text []byte) (sum uint64) {
-	for i := range text {
-		sum += xxh3.Hash(text[i : i+1])
-	}
-	return sum
 }

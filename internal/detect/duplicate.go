@@ -2,6 +2,7 @@ package detect
 
 import (
 	"durans/internal/command"
+	"durans/internal/printed"
 	"durans/internal/worker"
 )
 
@@ -121,7 +122,7 @@ func (t *trial) repeat() {
 	t.copyAll(t.before, t.ranges)
 	t.run()
 	secondSaid := t.listen()
-	if secondSaid == firstSaid && t.matches(t.first) {
+	if printed.Same(firstSaid, secondSaid) && t.matches(t.first) {
 		return
 	}
 	// The inputs are needed once more, and then their place can hold the second result.
@@ -130,20 +131,20 @@ func (t *trial) repeat() {
 		t.swap(r, second[i])
 	}
 	t.run()
-	if said := t.listen(); said == firstSaid && t.matches(t.first) || said == secondSaid && t.matches(second) {
+	if said := t.listen(); printed.Same(firstSaid, said) && t.matches(t.first) || printed.Same(secondSaid, said) && t.matches(second) {
 		t.found |= command.Settled
 	} else {
 		t.found |= command.Erratic
 	}
 }
 
-// listen keeps what the latest run printed, and returns its checksum.
-func (t *trial) listen() uint64 {
+// listen keeps what the latest run printed, and returns it.
+func (t *trial) listen() []byte {
 	if t.cmd.Flags&command.Prints == 0 || t.failure != nil {
-		return 0
+		return nil
 	}
 	t.printed = t.Backend.Output(&t.own)
-	return command.PrintedSum(t.printed)
+	return t.printed
 }
 
 func (t *trial) matches(copies []command.Range) bool {

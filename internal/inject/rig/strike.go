@@ -12,6 +12,7 @@ import (
 	"durans/internal/kernel/fault"
 	"durans/internal/kernel/probe"
 	"durans/internal/opencl/op"
+	"durans/internal/printed"
 )
 
 // A work-item hangs when it takes more than hangFactor times the steps of any in a fault-free launch of its kernel, and hangSlack more.
@@ -168,7 +169,7 @@ func judgeRead(rule trial.Rule, want, got []byte) *News {
 }
 
 func judgePrinted(rule trial.Rule, want, got []byte) *News {
-	if judge.SamePrinted(want, got) {
+	if printed.Same(want, got) {
 		return nil
 	}
 	return differs(rule, nil, true)

@@ -1,8 +1,8 @@
-package judge
+package printed
 
 import "testing"
 
-func TestSamePrinted(t *testing.T) {
+func TestSame(t *testing.T) {
 	for _, c := range []struct {
 		want, got string
 		same      bool
@@ -19,7 +19,7 @@ func TestSamePrinted(t *testing.T) {
 		{"-1 2 ", "1 -2 ", false},
 		{"13\n24\n", "14\n23\n", false},
 	} {
-		if SamePrinted([]byte(c.want), []byte(c.got)) != c.same {
+		if Same([]byte(c.want), []byte(c.got)) != c.same {
 			t.Errorf("%+v is judged otherwise", c)
 		}
 	}

@@ -1,4 +1,5 @@
-package judge
+// Package printed compares what kernels print.
+package printed
 
 import (
 	"bytes"
@@ -6,9 +7,9 @@ import (
 	"unicode"
 )
 
-// SamePrinted compares what two runs of a launch printed. Work-items print in any order, so it takes the words and numbers
+// Same compares what two runs of a launch printed. Work-items print in any order, so it takes the words and numbers
 // in any order. If the output ends inside a word, those of different work-items may run together, and it takes the bytes so.
-func SamePrinted(want, got []byte) bool {
+func Same(want, got []byte) bool {
 	if !bytes.Equal(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))) {
 		return false
 	}
