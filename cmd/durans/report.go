@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"durans/internal/inject/store"
+	"durans/internal/predict/forecast"
 	"durans/internal/prose"
 	"durans/internal/report"
 )
@@ -16,16 +17,18 @@ import (
 func reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "report DIR",
-		Short: "Show the results of `durans inject` as one HTML page",
-		Long: `Writes one page, which needs no other file and no network, from the campaign in
-DIR: outcomes by kernel, instruction class and bit, the causes of crashes, maps
-of how errors spread, and each kernel's source, shaded by line.`,
+		Short: "Show the results of `durans inject` and `predict` as one HTML page",
+		Long: `Writes one page, which needs no other file and no network, from the campaign or
+the prediction in DIR, or from both side by side: outcomes by kernel and class
+of instruction, and each kernel's source, shaded by line. A campaign adds bits,
+the causes of crashes and maps of how errors spread; a prediction adds the lines
+and instructions that bring most silent corruption.`,
 		Example: `  durans report results
   durans report results --out lu.html
   durans report results --json | jq '.kernels[].files[].lines[] | select(.sdc > 0)'`,
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 || args[0] == "" {
-				return errors.New("name the folder that `durans inject --out` made")
+				return errors.New("name the folder that `durans inject` or `durans predict` made")
 			}
 			return refuseArguments(command, args[1:])
 		},
@@ -43,17 +46,19 @@ of how errors spread, and each kernel's source, shaded by line.`,
 }
 
 func writeReport(dir, path string, asJSON bool) error {
-	campaign, err := store.Load(dir)
+	campaign, prediction, err := store.LoadBoth(dir)
 	if err != nil {
 		return err
 	}
-	figures := report.New(campaign)
+	figures := report.Combine(campaign, prediction)
 	if path == "" && !asJSON {
 		path = filepath.Join(dir, "report.html")
 	}
 	if path != "" {
-		if sameFile(path, filepath.Join(dir, store.FileName)) {
-			return fmt.Errorf("%s is the campaign's database; give --out another file", prose.Printable(path))
+		for name, what := range map[string]string{store.FileName: "a campaign's database", forecast.FileName: "a prediction's file"} {
+			if filepath.Base(path) == name || sameFile(path, filepath.Join(dir, name)) {
+				return fmt.Errorf("%s is the place of %s; give --out another file", prose.Printable(path), what)
+			}
 		}
 		page, err := figures.HTML()
 		if err != nil {

@@ -166,7 +166,7 @@ func addressSpace() (Verdict, string) {
 func compiler() (Verdict, string) {
 	tools, err := clang.Find()
 	if err != nil {
-		return Warning, fmt.Sprintf("`durans inject` will not work: %v", err)
+		return Warning, fmt.Sprintf("`durans inject` and `durans predict` will not work: %v", err)
 	}
 	return OK, fmt.Sprintf("%s, version %d", tools.Clang, tools.Version)
 }

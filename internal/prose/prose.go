@@ -57,3 +57,14 @@ func Command(args []string) string {
 	}
 	return strings.Join(words, " ")
 }
+
+// Percent returns a share in hundredths, with no sign. It never rounds one to none or to all.
+func Percent(share float64) string {
+	switch {
+	case 0 < share && share < 0.0005:
+		return "<0.1"
+	case 0.9995 <= share && share < 1:
+		return ">99.9"
+	}
+	return fmt.Sprintf("%.1f", 100*share)
+}

@@ -22,3 +22,11 @@ func TestWording(t *testing.T) {
 		}
 	}
 }
+
+func TestRareSharesAreNotRoundedAway(t *testing.T) {
+	for share, want := range map[float64]string{0: "0.0", 1e-5: "<0.1", 0.5: "50.0", 1 - 1e-5: ">99.9", 1: "100.0"} {
+		if got := Percent(share); got != want {
+			t.Errorf("%v is %s, not %s", share, got, want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -76,7 +77,40 @@ type shade struct {
 	Few          bool
 }
 
+func newShade(share float64, few bool) shade { return shade{Shade(share), Shade(share * 0.42), few} }
+
 func shadeOf(t store.Tally) shade {
-	share := float64(t.SDC) / float64(max(t.Runs, 1))
-	return shade{Shade(share), Shade(share * 0.42), t.Runs < fewRuns}
+	return newShade(float64(t.SDC)/float64(max(t.Runs, 1)), t.Runs < fewRuns)
+}
+
+// row is a kernel, a class or the total in a table of outcomes.
+type row struct {
+	Name, Link string
+	Total      bool
+	Figures
+}
+
+func (r *Report) kernelRows() (rows []row) {
+	for i, k := range r.Kernels {
+		if figures := (Figures{k.Tally, k.Predicted}); k.Runs > 0 || k.Predicted.Executed > 0 {
+			rows = append(rows, row{Name: k.Name, Link: fmt.Sprint("#kernel-", i), Figures: figures})
+		} else if k.Skipped == "" && k.NotPredicted == "" {
+			rows = append(rows, row{Name: k.Name, Figures: figures})
+		}
+	}
+	if len(r.Kernels) > 1 {
+		total := row{Name: "All", Total: true, Figures: Figures{Tally: r.Total}}
+		if r.Prediction != nil {
+			total.Predicted = r.Prediction.Total
+		}
+		rows = append(rows, total)
+	}
+	return rows
+}
+
+func classRows(classes []Class) (rows []row) {
+	for _, class := range classes {
+		rows = append(rows, row{Name: string(class.Name), Figures: class.Figures})
+	}
+	return rows
 }

@@ -1,11 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
-	"durans/internal/inject/store"
+	"durans/internal/inject/trial"
 )
 
 // A program's text may hold hundreds of kernels, so a kernel shows only the lines this near to its own instructions.
@@ -29,13 +31,14 @@ type Line struct {
 	AfterGap bool `json:"-"`
 	// Executed counts its instructions in the fault-free run.
 	Executed uint64 `json:"executed"`
-	store.Tally
+	Figures
 }
 
-// listing returns the kernel's listing of a file, which builds with the same text share.
+// listing returns the kernel's listing of a file, which builds with the same text share. A header's folder may differ from run to run.
 func (k *Kernel) listing(file, text string) *Listing {
+	text = string([]rune(text)) // as a prediction stores it
 	for _, l := range k.Listings {
-		if l.File == file && l.text == text {
+		if filepath.Base(l.File) == filepath.Base(file) && l.text == text {
 			return l
 		}
 	}
@@ -52,15 +55,16 @@ func (l *Listing) line(number int) *Line {
 }
 
 func (l *Listing) finish() {
-	texts := strings.Split(strings.TrimSuffix(l.text, "\n"), "\n")
+	texts := trial.SplitLines(strings.TrimSuffix(strings.TrimSuffix(l.text, "\n"), "\r"))
 	for _, number := range slices.Collect(maps.Keys(l.lines)) {
 		for near := max(1, number-context); number > 0 && near <= min(len(texts), number+context); near++ {
-			l.line(near).Text = strings.TrimSuffix(texts[near-1], "\r")
+			l.line(near).Text = texts[near-1]
 		}
 	}
 	previous := 0
 	for _, number := range slices.Sorted(maps.Keys(l.lines)) {
 		line := l.lines[number]
+		line.Executed = cmp.Or(line.Executed, line.Predicted.Executed)
 		line.AfterGap, previous = previous > 0 && number > previous+1, number
 		l.Lines = append(l.Lines, line)
 	}

@@ -25,7 +25,7 @@ func (r *Report) HTML() ([]byte, error) {
 		"code":    code,
 		"number":  number,
 		"count":   count,
-		"percent": percent,
+		"percent": prose.Percent,
 		"rates":   rates,
 		"failed":  func(t store.Tally) rate { return newRate("", t.Crash+t.Hang, t.Runs) },
 		"causes":  causes,
@@ -35,6 +35,18 @@ func (r *Report) HTML() ([]byte, error) {
 		"scale":   func() []float64 { return []float64{0, 0.25, 0.5, 0.75, 1} },
 		"typed":   func() bool { return r.Rule.Type != "" },
 		"fewRuns": func() int { return fewRuns },
+
+		"injected":   func() bool { return r.Plan != nil },
+		"predicted":  func() bool { return r.Prediction != nil },
+		"kernelRows": r.kernelRows,
+		"classRows":  classRows,
+		"worstLines": r.worstLines,
+		"blank":      func() Line { return Line{} },
+		"worst":      worstInstructions,
+		"foreseen":   func(p Predicted) shade { return newShade(p.SDC, p.Executed == 0) },
+		"ofWork":     func(p Predicted) float64 { return float64(p.Executed) / float64(r.Prediction.Total.Executed) },
+		"ofSDC":      func(p Predicted) float64 { return p.ShareOfSDC(r.Prediction.Total.Sum) },
+
 		"picture": func(m *Map) (template.URL, error) {
 			url, err := m.dataURL()
 			return template.URL(url), err
@@ -70,15 +82,4 @@ func number(n any) string {
 
 func count(n int, noun string) string {
 	return strings.Replace(prose.Count(n, noun), fmt.Sprint(n), number(n), 1)
-}
-
-// percent never rounds a share to none or to all.
-func percent(share float64) string {
-	switch {
-	case 0 < share && share < 0.0005:
-		return "<0.1"
-	case 0.9995 <= share && share < 1:
-		return ">99.9"
-	}
-	return fmt.Sprintf("%.1f", 100*share)
 }

@@ -1,4 +1,4 @@
-// Package report sums up a campaign by kernel, instruction, bit and source line, and shows that as one HTML page.
+// Package report sums up a campaign, a prediction or both by kernel, instruction, bit and source line, and shows that as one HTML page.
 package report
 
 import (
@@ -9,11 +9,14 @@ import (
 	"durans/internal/inject/store"
 	"durans/internal/inject/trial"
 	"durans/internal/kernel/fault"
+	"durans/internal/predict/forecast"
 )
 
 // Report holds every figure of the page. Its size does not grow with the number of runs.
 type Report struct {
-	store.Plan
+	Command []string `json:"command"`
+	// Plan is nil if there is no campaign, and then every tally is empty.
+	*store.Plan
 	Device string      `json:"device"`
 	Total  store.Tally `json:"total"`
 	// Pending counts the runs of an unfinished batch, which no figure includes.
@@ -21,6 +24,8 @@ type Report struct {
 	Kernels []*Kernel `json:"kernels"`
 	Classes []Class   `json:"classes"`
 	Bits    []Bits    `json:"bits"`
+
+	Prediction *Prediction `json:"prediction,omitempty"`
 }
 
 // Kernel is all the builds of one name.
@@ -30,13 +35,26 @@ type Kernel struct {
 	Spread   Spread     `json:"spread"`
 	Listings []*Listing `json:"files"`
 
-	classes tallies
+	Predicted Predicted `json:"predicted,omitzero"`
+	// NotPredicted is why the prediction skipped a build of it.
+	NotPredicted string `json:"not_predicted,omitempty"`
+	// Instructions are listed only beside a prediction.
+	Instructions []*Instruction `json:"instructions,omitempty"`
+
+	classes classes
+	builds  []*build
 }
 
-// Class is the runs that struck one class of instruction.
+// Class is the figures of one class of instruction.
 type Class struct {
 	Name fault.Class `json:"name"`
+	Figures
+}
+
+// Figures are the runs that struck some instructions, and what is predicted of them.
+type Figures struct {
 	store.Tally
+	Predicted Predicted `json:"predicted,omitzero"`
 }
 
 // Bits is the runs that struck results of one class and width, or memory, by the bit within its element.
@@ -45,18 +63,19 @@ type Bits struct {
 	Tallies []store.Tally `json:"bits"`
 }
 
-type tallies map[fault.Class]store.Tally
+type classes map[fault.Class]*Figures
 
-func (t tallies) add(class fault.Class, outcome trial.Outcome) {
-	tally := t[class]
-	tally.Add(outcome)
-	t[class] = tally
+func (c classes) of(class fault.Class) *Figures {
+	if c[class] == nil {
+		c[class] = &Figures{}
+	}
+	return c[class]
 }
 
-func (t tallies) list() []Class {
+func (c classes) list() []Class {
 	list := []Class{}
-	for _, class := range slices.SortedFunc(maps.Keys(t), compareClasses) {
-		list = append(list, Class{class, t[class]})
+	for _, class := range slices.SortedFunc(maps.Keys(c), compareClasses) {
+		list = append(list, Class{class, *c[class]})
 	}
 	return list
 }
@@ -66,14 +85,56 @@ func compareClasses(a, b fault.Class) int {
 }
 
 // New sums up a campaign's fair runs.
-func New(c *store.Campaign) *Report {
-	r := &Report{Plan: c.Plan, Device: c.Profile.Device, Total: c.Total(), Pending: len(c.Pending), Kernels: []*Kernel{}, Bits: []Bits{}}
+func New(c *store.Campaign) *Report { return Combine(c, nil) }
+
+// Combine is New with a prediction for the same command. Either may be nil.
+func Combine(c *store.Campaign, f *forecast.Forecast) *Report {
+	r, all := &Report{Kernels: []*Kernel{}, Bits: []Bits{}}, classes{}
+	if c != nil {
+		r.addCampaign(c, all)
+	}
+	if f != nil {
+		r.addPrediction(f, all)
+	}
+	if c != nil && f != nil {
+		r.Prediction.Caveats = r.caveats()
+	}
+	r.Classes = all.list()
+	for _, k := range r.Kernels {
+		k.Classes = k.classes.list()
+		k.Spread.Finish()
+		for _, listing := range k.Listings {
+			listing.finish()
+		}
+		if f != nil {
+			k.listInstructions()
+		}
+	}
+	return r
+}
+
+func (r *Report) addKernel(summary store.KernelSummary) *Kernel {
+	k := &Kernel{KernelSummary: summary, Listings: []*Listing{}, classes: classes{}}
+	r.Kernels = append(r.Kernels, k)
+	return k
+}
+
+func (r *Report) addCampaign(c *store.Campaign, all classes) {
+	r.Command, r.Plan, r.Device, r.Total, r.Pending = c.Command, &c.Plan, c.Profile.Device, c.Total(), len(c.Pending)
 	named := map[string]*Kernel{}
 	for _, summary := range c.Kernels() {
-		named[summary.Name] = &Kernel{KernelSummary: summary, Listings: []*Listing{}, classes: tallies{}}
-		r.Kernels = append(r.Kernels, named[summary.Name])
+		named[summary.Name] = r.addKernel(summary)
 	}
-	lines, classes := linesOfSites(c, named), tallies{}
+	builds := make([]*build, len(c.Profile.Kernels))
+	for i, executions := range c.Executions() {
+		if k := named[c.Profile.Kernels[i].Name]; k != nil {
+			builds[i] = k.build(&c.Profile.Kernels[i])
+			for j, instruction := range builds[i].instructions {
+				instruction.Executed += executions[j]
+				instruction.line.Executed += executions[j]
+			}
+		}
+	}
 	for _, run := range c.Runs {
 		k, site := named[c.KernelOf(run).Name], c.SiteOf(run)
 		if k == nil {
@@ -81,41 +142,15 @@ func New(c *store.Campaign) *Report {
 		}
 		r.addBits(run, site)
 		if site != nil {
-			classes.add(site.Class, run.Outcome)
-			k.classes.add(site.Class, run.Outcome)
-			lines[site].Add(run.Outcome)
+			for _, figures := range k.around(builds[c.Profile.Launches[run.Launch].Kernel].instructions[run.Fault.Site], all) {
+				figures.Add(run.Outcome)
+			}
 		}
 		if run.Class == trial.SDC && run.Spread != nil {
 			k.Spread.Add(run.ID, run.Spread)
 		}
 	}
-	r.Classes = classes.list()
 	slices.SortFunc(r.Bits, func(a, b Bits) int { return cmp.Or(compareClasses(a.Class, b.Class), len(a.Tallies)-len(b.Tallies)) })
-	for _, k := range r.Kernels {
-		k.Classes = k.classes.list()
-		k.Spread.Finish()
-		for _, listing := range k.Listings {
-			listing.finish()
-		}
-	}
-	return r
-}
-
-func linesOfSites(c *store.Campaign, named map[string]*Kernel) map[*fault.Site]*Line {
-	lines := map[*fault.Site]*Line{}
-	for i, executions := range c.Executions() {
-		build := &c.Profile.Kernels[i]
-		k := named[build.Name]
-		if k == nil {
-			continue
-		}
-		for j, site := range build.Sites {
-			line := k.listing(site.File, build.Files[site.File]).line(max(site.Line, 0))
-			line.Executed += executions[j]
-			lines[&build.Sites[j]] = line
-		}
-	}
-	return lines
 }
 
 func (r *Report) addBits(run store.Run, site *fault.Site) {

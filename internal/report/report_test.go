@@ -39,13 +39,15 @@ func TestBuildsOfOneTextShareTheirLines(t *testing.T) {
 	want(t, "total", r.Total, store.Tally{Runs: 3, SDC: 1, Masked: 1, Hang: 1})
 	want(t, "scale's lines", r.Kernels[0].Listings[0].Lines, []*Line{
 		{Number: 1, Text: "kernel void scale(global float *a) {"},
-		{Number: 2, Text: "\ta[0] *= 2;", Executed: 8 + 19 + 5, Tally: store.Tally{Runs: 2, SDC: 1, Masked: 1}},
+		{Number: 2, Text: "\ta[0] *= 2;", Executed: 8 + 19 + 5, Figures: Figures{Tally: store.Tally{Runs: 2, SDC: 1, Masked: 1}}},
 		{Number: 3, Text: "}", Executed: 5},
 	})
 	want(t, "lines past the end of their file", r.Kernels[1].Listings[0].Lines, []*Line{
-		{Number: 7, Executed: 10, Tally: store.Tally{Runs: 1, Hang: 1}}, {Number: 9, AfterGap: true},
+		{Number: 7, Executed: 10, Figures: Figures{Tally: store.Tally{Runs: 1, Hang: 1}}}, {Number: 9, AfterGap: true},
 	})
-	want(t, "scale's classes", r.Kernels[0].Classes, []Class{{fault.Float, store.Tally{Runs: 1, SDC: 1}}, {fault.Load, store.Tally{Runs: 1, Masked: 1}}})
+	want(t, "scale's classes", r.Kernels[0].Classes, []Class{
+		{fault.Float, Figures{Tally: store.Tally{Runs: 1, SDC: 1}}}, {fault.Load, Figures{Tally: store.Tally{Runs: 1, Masked: 1}}},
+	})
 	want(t, "bit 70 of a float4", r.Bits[0].Tallies[6], store.Tally{Runs: 1, SDC: 1})
 
 	c.Profile.Kernels[3].Files = map[string]string{"": "another\ntext"}
@@ -116,8 +118,4 @@ func TestRampOnlyDarkens(t *testing.T) {
 		}
 		last = light
 	}
-}
-
-func TestRareOutcomesAreNotRoundedAway(t *testing.T) {
-	want(t, "percentages", []string{percent(0), percent(1e-5), percent(0.5), percent(1 - 1e-5), percent(1)}, []string{"0.0", "<0.1", "50.0", ">99.9", "100.0"})
 }

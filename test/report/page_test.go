@@ -100,8 +100,15 @@ func TestPageShowsALargeCampaign(t *testing.T) {
 	}
 }
 
+const odd = `"'></title></style></code></td></table><script>document.title=1</script><img src=x.png><link rel=stylesheet href=x.css><b class=odd>{{.}}&amp;<!--`
+
+func (b *tab) wantNoElementFromText(path string) {
+	b.t.Helper()
+	want(b.t, "elements that the text made", b.each("script, .odd, link[rel=stylesheet], img:not([src^='data:image/png'])", "e.outerHTML"))
+	want(b.t, "requests", b.requested(), "file://"+path)
+}
+
 func TestTextStaysText(t *testing.T) {
-	const odd = `"'></title></style></code></td></table><script>document.title=1</script><img src=x.png><link rel=stylesheet href=x.css><b class=odd>{{.}}&amp;<!--`
 	c := campaign(40)
 	c.Command, c.Rule.Check, c.Profile.Device = []string{odd}, odd, odd
 	c.Filter.Kernels = []string{odd, odd + "2"}
@@ -120,8 +127,7 @@ func TestTextStaysText(t *testing.T) {
 	}
 	path := pageOf(t, c)
 	b := open(t, path, false)
-	want(t, "elements that the text made", b.each("script, .odd, link[rel=stylesheet], img:not([src^='data:image/png'])", "e.outerHTML"))
-	want(t, "requests", b.requested(), "file://"+path)
+	b.wantNoElementFromText(path)
 	want(t, "source", b.texts(".code"), odd, "<U+0000><U+202E>\ufffd", strings.Repeat("w", 5000))
 	for _, selector := range []string{"#device", "#kernels a", "h2 code", ".file", "#classes tr + tr th", "#bits b", ".samples figure:first-child b"} {
 		want(t, selector, b.texts(selector), odd)

@@ -3,22 +3,13 @@ package store
 import (
 	"cmp"
 	"database/sql"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"durans/internal/inject/trial"
 	"durans/internal/prose"
 )
-
-const lockName = "campaign.lock"
-
-// CheckLockName is the file at which runs under a check command take turns.
-const CheckLockName = "check.lock"
 
 // Folder is a campaign's folder, held by this process alone. It is not safe for concurrent use.
 type Folder struct {
@@ -26,71 +17,24 @@ type Folder struct {
 	// Campaign is nil in a new folder until Begin, and follows what is stored.
 	Campaign *Campaign
 
-	plan Plan
-	lock *os.File
-	db   *sql.DB
-	made bool
+	plan  Plan
+	lease *Lease
+	db    *sql.DB
 }
 
-// Claim takes dir, which must be missing, empty or hold a campaign of the same plan.
-func Claim(dir string, plan Plan) (*Folder, error) {
-	if _, err := inspect(dir, plan); err != nil {
-		return nil, err
-	}
-	_, err := os.Stat(dir)
-	f := &Folder{Dir: dir, plan: plan, made: err != nil}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, fmt.Errorf("cannot make the campaign's folder: %w", err)
-	}
-	if f.lock, err = lock(filepath.Join(dir, lockName)); errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, fmt.Errorf("%s is in use by another campaign; wait for it, or give --out a new folder", prose.Printable(dir))
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot lock %s: %w; give --out a folder that you can write in", prose.Printable(dir), err)
-	}
-	// The last holder may have added runs since the first look.
-	if f.Campaign, err = inspect(dir, plan); err != nil {
-		f.Close()
+// Claim takes dir, which must be missing, empty, or hold a campaign of the same plan or a prediction for its command.
+func Claim(dir string, plan Plan) (f *Folder, err error) {
+	f = &Folder{Dir: dir, plan: plan}
+	f.lease, err = lease(dir, func() (err error) {
+		if f.Campaign, err = inspect(dir, plan.Command); f.Campaign != nil {
+			return f.Campaign.Differs(dir, plan)
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	return f, nil
-}
-
-func inspect(dir string, plan Plan) (*Campaign, error) {
-	c, err := Load(dir)
-	if err == nil {
-		return c, c.Differs(dir, plan)
-	} else if !errors.Is(err, ErrNone) {
-		return nil, err
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	for _, entry := range entries {
-		if name := entry.Name(); name != lockName && name != draftName && name != CheckLockName {
-			return nil, fmt.Errorf("%s holds other files, such as %s, and no campaign; give --out a new or empty folder", prose.Printable(dir), prose.Printable(name))
-		}
-	}
-	return nil, nil
-}
-
-func lock(path string) (*os.File, error) {
-	for {
-		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o666)
-		if err != nil {
-			return nil, err
-		}
-		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-			file.Close()
-			return nil, err
-		}
-		// A holder removes the file as it leaves, and a lock on a removed file keeps nobody out.
-		held, _ := file.Stat()
-		if named, _ := os.Stat(path); os.SameFile(held, named) {
-			return file, nil
-		}
-		file.Close()
-	}
 }
 
 // SameProgram returns nil if a profile is that of the campaign in dir.
@@ -162,9 +106,5 @@ func (f *Folder) Close() {
 	if f.db != nil {
 		f.db.Close()
 	}
-	os.Remove(f.lock.Name())
-	f.lock.Close()
-	if f.made {
-		os.Remove(f.Dir)
-	}
+	f.lease.Close()
 }

@@ -101,12 +101,17 @@ func (p Plan) Differs(dir string, other Plan) error {
 }
 
 func (p Plan) aspects() []string {
-	// JSON, in which a plan is stored, has no way to keep bytes that are not UTF-8.
-	asStored := func(text string) string { return string([]rune(text)) }
-	command := make([]string, len(p.Command))
-	for i, word := range p.Command {
-		command[i] = asStored(word)
-	}
 	p.Rule.Check = asStored(p.Rule.Check)
-	return []string{prose.Command(command), fmt.Sprint("--seed ", p.Seed), "--fault " + prose.Printable(string(p.Kind)), p.Filter.String(), p.RuleFlags()}
+	return []string{storedCommand(p.Command), fmt.Sprint("--seed ", p.Seed), "--fault " + prose.Printable(string(p.Kind)), p.Filter.String(), p.RuleFlags()}
+}
+
+// asStored returns text as it comes back from JSON, which has no way to keep bytes that are not UTF-8.
+func asStored(text string) string { return string([]rune(text)) }
+
+func storedCommand(command []string) string {
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = asStored(word)
+	}
+	return prose.Command(words)
 }

@@ -27,6 +27,14 @@ func (s *Sum) Add(c Chance, executed uint64) {
 // ExpectedSDC is in proportion to how many of the program's SDCs start in these instructions.
 func (s Sum) ExpectedSDC() float64 { return s.SDC * float64(s.Executed) }
 
+// ShareOfSDC returns how many of a whole's SDCs start in these instructions, which are part of it.
+func (s Sum) ShareOfSDC(whole Sum) float64 {
+	if whole.SDC == 0 {
+		return 0
+	}
+	return min(s.ExpectedSDC()/whole.ExpectedSDC(), 1)
+}
+
 // KernelSum is over the kernels of one name.
 type KernelSum struct {
 	Name string
