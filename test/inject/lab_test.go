@@ -228,6 +228,25 @@ func TestKernelFromABinary(t *testing.T) {
 	}
 }
 
+func TestARuleWithNothingToJudgeIsSaid(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		scenario string
+		rule     trial.Rule
+		want     string
+	}{
+		{"unread", trial.Rule{}, "reads nothing from the device"},
+		{"printed", trial.Rule{}, "control run"},
+		{"seen", trial.Rule{Type: "uint", Rows: 4, Columns: 8}, "control run"},
+		{"seen", trial.Rule{Type: "ulong", Rows: 4, Columns: 8}, "the largest has 128 bytes"},
+	} {
+		var last string
+		if open(t, harness.Program(t, "soft", c.scenario), lab.Config{Rule: c.rule, Say: func(text string) { last = text }}); !strings.Contains(last, c.want) {
+			t.Errorf("%+v: it last said %q", c, last)
+		}
+	}
+}
+
 func TestProgramsThatCannotBeStudied(t *testing.T) {
 	t.Parallel()
 	for want, c := range map[string]struct {

@@ -83,6 +83,12 @@ static void printed(void) {
 	CHECK(clFinish(rig.queue));
 }
 
+static void unread(void) {
+	begin();
+	filled(1);
+	CHECK(clFinish(rig.queue));
+}
+
 // rounded prints its values to the nearest half, and fails if one is absurd.
 static void rounded(void) {
 	float values[WORDS];
@@ -150,4 +156,4 @@ static void cached(void) {
 }
 
 MAIN(SCENARIO(seen), SCENARIO(overwritten), SCENARIO(indexed), SCENARIO(looped), SCENARIO(printed), SCENARIO(rounded), SCENARIO(mixed),
-	SCENARIO(restless), SCENARIO(cached))
+	SCENARIO(unread), SCENARIO(restless), SCENARIO(cached))

@@ -38,8 +38,12 @@ type chart struct {
 	cells           []uint64
 }
 
+func fits(elements, rows, columns uint64) bool {
+	return columns > 0 && elements%columns == 0 && elements/columns == rows
+}
+
 func newChart(elements, rows, columns uint64) *chart {
-	shaped := columns > 0 && elements%columns == 0 && elements/columns == rows
+	shaped := fits(elements, rows, columns)
 	if !shaped {
 		columns = uint64(math.Ceil(math.Sqrt(float64(elements))))
 	}

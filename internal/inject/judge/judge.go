@@ -43,6 +43,12 @@ func Compare(rule trial.Rule, want, got []byte) (spread *trial.Spread, wrong boo
 	return spread, spread.Wrong > 0
 }
 
+// Shaped says whether a read of so many bytes is the rule's matrix.
+func Shaped(rule trial.Rule, bytes uint64) bool {
+	kind, known := elementNamed(rule.Type)
+	return known && bytes%uint64(kind.size) == 0 && fits(bytes/uint64(kind.size), rule.Rows, rule.Columns)
+}
+
 // weigh says whether two elements that differ in their bits are too far apart, and if so adds their error to the spread.
 func weigh(spread *trial.Spread, kind element, tolerance float64, wantBits, gotBits uint64) bool {
 	want, got := kind.value(wantBits), kind.value(gotBits)

@@ -147,6 +147,7 @@ func (l *Lab) following(adjust func(order *rig.Order, tape int)) func(int) (rig.
 func (l *Lab) survey(ctx context.Context) error {
 	l.config.Say("profiling its kernels, and making the control run")
 	identity := sha256.New()
+	var seen rig.Outputs
 	kernels, counts := map[string]int{}, map[string]int{}
 	for i := range l.tapes {
 		s, err := l.surveyTape(ctx, i)
@@ -155,10 +156,12 @@ func (l *Lab) survey(ctx context.Context) error {
 		}
 		l.add(i, s, kernels, counts)
 		fmt.Fprintln(identity, s.Results)
+		seen.Reads, seen.Prints = append(seen.Reads, s.Outputs.Reads...), seen.Prints || s.Outputs.Prints
 	}
 	if len(l.profile.Launches) == 0 {
 		return errors.New("the program launched no kernel, so there is nothing to put a fault in")
 	}
+	l.doubt(seen)
 	// The device's name is left out, since a cluster's nodes may differ in that and still give the same results.
 	err := json.NewEncoder(identity).Encode([]any{l.profile.Launches, l.profile.Counts, l.identities()})
 	l.profile.Identity = fmt.Sprintf("%x", identity.Sum(nil)[:16])

@@ -71,6 +71,7 @@ type Survey struct {
 	Counts   []probe.Counts
 	// Results is a checksum of all that the program read.
 	Results string
+	Outputs Outputs
 }
 
 // Surveyed is a kernel.

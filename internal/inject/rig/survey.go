@@ -51,7 +51,7 @@ func (p *player) surveyTape(path string) error {
 			l.Counts = -1
 		}
 	}
-	s.result.Results = results(p.tape)
+	s.result.Results, s.result.Outputs = results(p.tape), outputs(p.tape)
 	text, err := json.Marshal(s.result)
 	return unwritable(errors.Join(err, os.WriteFile(path+surveySuffix, text, 0o600)))
 }

@@ -162,10 +162,15 @@ func (t *Tape) Data(s *Step, into []byte) error {
 	return nil
 }
 
+// Length returns the size of the read whose first piece is s.
+func (t *Tape) Length(s *Step) uint64 {
+	last := &t.Steps[s.Pieces[len(s.Pieces)-1]]
+	return last.Offset + last.Size
+}
+
 // Whole returns all that the read gave whose first piece is s.
 func (t *Tape) Whole(s *Step) ([]byte, error) {
-	last := &t.Steps[s.Pieces[len(s.Pieces)-1]]
-	all := make([]byte, last.Offset+last.Size)
+	all := make([]byte, t.Length(s))
 	for _, i := range s.Pieces {
 		if piece := &t.Steps[i]; piece.Offset+piece.Size <= uint64(len(all)) {
 			if err := t.Data(piece, all[piece.Offset:][:piece.Size]); err != nil {
