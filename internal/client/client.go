@@ -24,6 +24,7 @@ import (
 	"durans/internal/control"
 	"durans/internal/fifo"
 	"durans/internal/journal"
+	"durans/internal/protect"
 	"durans/internal/settings"
 	"durans/internal/transport"
 )
@@ -84,6 +85,7 @@ type Client struct {
 
 	checkpoints
 	detection
+	protection
 	bound
 	background
 }
@@ -112,6 +114,9 @@ func Connect(host Host, conn *control.Conn) (*Client, error) {
 	c.policy = checkpoint.NewPolicy(c.settings)
 	c.drills = newDrills(c.settings.Faults)
 	c.guarded = c.settings.Detect.Duplicate || c.settings.Corrupts()
+	if welcome.Plan != nil {
+		c.chooser = protect.NewChooser(welcome.Plan)
+	}
 	c.committedAt = time.Now()
 	c.startBackground()
 	return c, nil
@@ -155,7 +160,7 @@ func (c *Client) Leave() {
 func (c *Client) publishTally() {
 	stats := c.blobs.Stats()
 	*c.bell.Tally() = transport.Tally{
-		Launches: c.launches, Spent: c.spent + stats.SpillTime, PeakMemory: stats.Peak, Spilled: stats.Spilled,
+		Launches: c.launches, Duplicated: c.duplicates, Spent: c.spent + stats.SpillTime, PeakMemory: stats.Peak, Spilled: stats.Spilled,
 	}
 }
 

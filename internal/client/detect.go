@@ -36,7 +36,7 @@ type duplicated struct {
 
 // guardFlags returns what the worker is to do about a launch, live or replayed, apart from running it.
 func (c *Client) guardFlags(e *entry, head []byte) (flags command.Flags) {
-	if k := e.Tag.kernel; c.settings.Detect.Duplicate && k != nil && !k.record.skipped {
+	if c.settings.Detect.Duplicate && e.Tag.kernel != nil {
 		flags |= command.Duplicate
 	}
 	if c.carriesFlip(e, head) {
@@ -68,8 +68,8 @@ func (c *Client) handleFindings(s *site, r *command.Reply) bool {
 		c.weighMismatch(e)
 	case !k.record.cramped:
 		k.record.cramped = true
-		c.Say(fmt.Sprintf("%s ran unchecked: --detect duplicate needs room on the device for two more copies of the memory "+
-			"that it can write; its launches run once until there is, so use less memory or a larger device", describe(e)))
+		c.Say(fmt.Sprintf("%s ran unchecked: %s needs room on the device for two more copies of the memory "+
+			"that it can write; its launches run once until there is, so use less memory or a larger device", describe(e), c.duplicator()))
 	}
 	return true
 }
@@ -91,8 +91,16 @@ func (c *Client) skip(k *Kernel, why string) {
 	if k.record.skipped = true; k.record.mismatches > 0 && !k.Racy {
 		c.suspects--
 	}
-	c.Say(fmt.Sprintf("kernel %q %s, as a kernel with atomics or a race does, so --detect duplicate skips it from now on; "+
-		"if it has neither, check the device", k.Name, why))
+	c.Say(fmt.Sprintf("kernel %q %s, as a kernel with atomics or a race does, so %s skips it from now on; "+
+		"if it has neither, check the device", k.Name, why, c.duplicator()))
+}
+
+// duplicator names the flag that asked for duplication.
+func (c *Client) duplicator() string {
+	if c.chooser != nil {
+		return "--protect"
+	}
+	return "--detect duplicate"
 }
 
 func (c *Client) reportSettled(e *entry, drill string) {

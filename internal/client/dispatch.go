@@ -12,6 +12,9 @@ func (c *Client) ready(op *Op, ahead int) bool {
 	if op.dispatched > 0 {
 		return true
 	}
+	if c.probe != nil && op.Kernel != nil {
+		return false
+	}
 	for _, e := range op.Wait {
 		switch {
 		case e.State == Held:
@@ -75,6 +78,9 @@ func (c *Client) dispatchCommand(op *Op) {
 	}
 	if op.Kernel != nil && op.Kernel.long {
 		cmd.Flags |= command.Long
+	}
+	if op.Kernel != nil && c.chooser != nil {
+		cmd.Flags |= c.choose(op)
 	}
 	if l.quiet++; c.needsNotice(op, cmd) {
 		cmd.Flags, l.quiet = cmd.Flags|command.Notify, 0

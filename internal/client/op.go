@@ -4,16 +4,20 @@ import (
 	"slices"
 
 	"durans/internal/command"
+	"durans/internal/protect"
 )
 
 // Kernel names a kernel in messages.
 type Kernel struct {
 	Name string
+	// Source is a checksum of its program's text, or zero if there is none.
+	Source uint64
 	// Racy says that it may give different results from the same input, as with atomics.
 	Racy bool
 	long bool // the last wait for it was
 
 	record duplicated
+	known  *protect.Known
 }
 
 // Resource is something that an op keeps alive.
@@ -31,7 +35,9 @@ type Op struct {
 	// Memory is the program's side of a Read or a Write.
 	Memory Memory
 	Kernel *Kernel
-	Wait   []*Event
+	// Items counts a launch's work-items.
+	Items uint64
+	Wait  []*Event
 	// Event is optional.
 	Event *Event
 	Uses  []Resource
@@ -46,6 +52,7 @@ type Op struct {
 	whole      bool // all of it has been dispatched
 	staging    bool // it is the client's own, and takes a piece from one site to another
 	claim      *claim
+	choice     *protect.Choice // until its cost is known
 }
 
 // Lane is the one that it was made for.
@@ -82,6 +89,7 @@ func (c *Client) end(op *Op, state State) {
 	if op.Kind == command.Read && op.dispatched > 0 {
 		c.reads.Remove(slices.Index(c.reads.Items(), op))
 	}
+	c.dropChoice(op)
 	if c.dropClaim(op); op.Event != nil {
 		c.setState(op.Event, state)
 	}

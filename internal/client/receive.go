@@ -53,6 +53,8 @@ func (c *Client) handle(s *site, r *command.Reply) bool {
 		c.noteAlarm(s, r)
 	case command.Found:
 		return c.handleFindings(s, r)
+	case command.Cost:
+		return c.handleCost(s, r)
 	case command.Amend:
 		c.amend(r)
 	}

@@ -145,6 +145,9 @@ func (c *Client) sendEntry(s *site, e *entry) bool {
 	if flags&command.Launch != 0 && c.guarded {
 		flags |= c.guardFlags(e, head)
 	}
+	if k := e.Tag.kernel; k != nil && k.record.skipped {
+		flags &^= command.Duplicate | command.Timed
+	}
 	command.SetFlags(head, flags)
 	if !s.link.TrySend(head, data) {
 		return false

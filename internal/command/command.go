@@ -89,6 +89,8 @@ const (
 	Long
 	// Digest asks for the 128-bit XXH3 of what a Read gives, in the first two Times, and for no Data if that equals Had.
 	Digest
+	// Timed asks for the Cost of a Duplicate.
+	Timed
 )
 
 // Mode is how a command uses memory.

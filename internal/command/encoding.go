@@ -87,6 +87,6 @@ func (p *Reply) Decode(message []byte) error {
 	p.Seq, p.Lane = r.Uint64(), ID(r.Uint64())
 	r.Fill(p.Times[:])
 	p.Data = r.Rest()
-	r.Require(p.Kind >= Done && p.Kind <= Found)
+	r.Require(p.Kind >= Done && p.Kind <= Cost)
 	return r.Err()
 }

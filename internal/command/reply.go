@@ -26,6 +26,8 @@ const (
 	Amend
 	// Found gives, in Status, the Findings about the command Seq. It comes before that command's Done.
 	Found
+	// Cost says, in Times, what duplicating the command Seq took. It too comes before the Done.
+	Cost
 )
 
 // Findings is what the detectors and drills in a worker have to say of a command.
@@ -56,6 +58,13 @@ const (
 	PulseKernelAge
 	PulseCall
 	PulseCallAge
+)
+
+// What a Cost holds in Times: how often the kernel ran, the nanoseconds of its last run, and those of all but its first.
+const (
+	CostRuns = iota
+	CostRun
+	CostExtra
 )
 
 // Reply is one message from a worker.

@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"durans/internal/key"
+	"durans/internal/protect"
 	"durans/internal/settings"
 )
 
 // Version changes whenever two builds could misunderstand each other: in these messages, a link, a command or a payload.
-const Version = 3
+const Version = 4
 
 // The environment through which a program finds its server.
 const (
@@ -85,6 +86,8 @@ type Welcome struct {
 	Places []Place `json:"places,omitempty"`
 	// Roams says that a worker may be on another machine, now or later.
 	Roams bool `json:"roams,omitempty"`
+	// Plan, unless nil, chooses the launches to duplicate.
+	Plan *protect.Plan `json:"plan,omitempty"`
 }
 
 // Place is a site, and the ID that a device has there.

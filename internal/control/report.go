@@ -22,6 +22,8 @@ type Report struct {
 	Seconds  float64 `json:"seconds,omitempty"`
 	Replayed uint64  `json:"replayed,omitempty"`
 	Bytes    uint64  `json:"bytes,omitempty"`
+	// Once marks a Notice that is shown once, however many processes send it.
+	Once bool `json:"once,omitempty"`
 	// InPlace marks a Recovered that took no new worker, and so proves nothing about earlier results.
 	InPlace    bool     `json:"in_place,omitempty"`
 	Overlapped bool     `json:"overlapped,omitempty"`

@@ -47,6 +47,7 @@ type ClientStatus struct {
 // Totals counts what has happened to a client. Its fields are also those of the summary event.
 type Totals struct {
 	Launches          uint64  `json:"launches"`
+	Duplicated        uint64  `json:"duplicated"` // by --protect
 	Faults            uint64  `json:"faults"`
 	Survived          uint64  `json:"survived"` // faults that a recovery followed; zero once Failed
 	Recoveries        uint64  `json:"recoveries"`

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -58,6 +59,14 @@ func Flags() []Flag {
 		Usage:       "find silent corruption: scrub (checksum memory), duplicate (run kernels twice)",
 		Suggestions: []string{"scrub", "duplicate", "scrub,duplicate"},
 		apply:       func(o *Options, text string) error { return o.Settings.Detect.Add(text) },
+	}, {
+		Name: "protect", Placeholder: "DIR",
+		Usage: "duplicate the launches that the prediction in DIR finds most worth it",
+		apply: applyProtect,
+	}, {
+		Name: "budget", Placeholder: "PERCENT",
+		Usage: "the extra time to spend on that, such as 20%, or all",
+		apply: applyBudget,
 	}, {
 		Name: "events", Placeholder: "FILE",
 		Usage: "write what happens to FILE as JSON Lines",
@@ -155,10 +164,7 @@ func Flags() []Flag {
 		Usage: "where they spill past that (default: a temporary folder on a disk)",
 		apply: applyScratch,
 	}}
-	for name := range strings.FieldsSeq("transfer protect budget") {
-		flags = append(flags, Flag{Name: name})
-	}
-	return flags
+	return append(flags, Flag{Name: "transfer"})
 }
 
 // ParseOptions reads each flag's given values or, if there are none, its variable unless that is empty.
@@ -184,5 +190,5 @@ func ParseOptions(given func(flag string) []string, getenv func(string) string) 
 			}
 		}
 	}
-	return options, options.checkFleet()
+	return options, cmp.Or(options.checkFleet(), options.checkProtection())
 }

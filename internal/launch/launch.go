@@ -15,6 +15,7 @@ import (
 	"durans/internal/key"
 	"durans/internal/layout"
 	"durans/internal/opencl/inventory"
+	"durans/internal/protect"
 	"durans/internal/server"
 	"durans/internal/settings"
 )
@@ -35,6 +36,9 @@ type Options struct {
 	Servers, Standbys []string
 	Key               *key.Key // nil if none was given
 	Slurm             string
+
+	Protect string          // the folder of a prediction, or ""
+	Budget  *protect.Budget // nil if none was given
 }
 
 // Run runs the program, and returns how this process should end. With an error, the program never started.
@@ -62,6 +66,10 @@ func run(files layout.Layout, options Options) (ending guest.Ending, err error) 
 	if err := layout.Require(files.Worker, files.Front, files.Core); err != nil {
 		return ending, err
 	}
+	plan, err := options.plan()
+	if err != nil {
+		return ending, err
+	}
 	for _, warning := range options.Warnings {
 		say(warning)
 	}
@@ -73,6 +81,7 @@ func run(files layout.Layout, options Options) (ending guest.Ending, err error) 
 		Worker:     files.Worker,
 		Env:        UserEnvironment(os.Environ()),
 		Settings:   options.Settings,
+		Plan:       plan,
 		Command:    options.Command,
 		Messages:   os.Stderr,
 		Quarantine: health.DefaultPath(),

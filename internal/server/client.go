@@ -44,7 +44,7 @@ func (c *client) serve(socket int) {
 		c.conn.Shutdown()
 	}()
 	s := c.server
-	welcome := control.Welcome{Settings: s.config.Settings, Sites: len(c.routes), Places: s.places, Roams: s.config.Roams}
+	welcome := control.Welcome{Settings: s.config.Settings, Sites: len(c.routes), Places: s.places, Roams: s.config.Roams, Plan: s.config.Plan}
 	_ = c.conn.Send(control.Message{Welcome: &welcome}, control.NoFD) // the reader sees any hang-up
 	if err := c.read(); !errors.Is(err, io.EOF) {
 		c.server.log.say(fmt.Sprintf("dropped process %d, whose message made no sense (%v); it may have written to a descriptor that it does not own", c.pid, err))
@@ -96,7 +96,7 @@ func (c *client) readTally() {
 	defer c.mu.Unlock()
 	t := &c.totals
 	t.Launches, t.ProtectionSeconds = max(t.Launches, tally.Launches), tally.Spent.Seconds()
-	t.PeakMemory, t.Spilled = tally.PeakMemory, tally.Spilled
+	t.PeakMemory, t.Spilled, t.Duplicated = tally.PeakMemory, tally.Spilled, tally.Duplicated
 }
 
 func (c *client) read() error {
@@ -157,6 +157,8 @@ func (c *client) report(r control.Report) {
 	case r.Kind == control.Recovered && c.totals.Recoveries == maxRecoveryLines+1:
 		log.say(fmt.Sprintf("further recoveries of process %d will only be counted; --events FILE records each one", c.pid))
 	case r.Kind == control.Recovered && c.totals.Recoveries > maxRecoveryLines:
+	case r.Once:
+		log.sayOnce(r.Text)
 	case r.Text != "":
 		log.say(r.Text)
 	}

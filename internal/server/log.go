@@ -17,6 +17,7 @@ const eventTime = "2006-01-02T15:04:05.000000Z07:00"
 type log struct {
 	saying   sync.Mutex
 	messages io.Writer
+	said     sync.Map // by sayOnce
 
 	recording sync.Mutex
 	events    io.Writer // nil if there is no events file, or once it has failed
@@ -26,6 +27,12 @@ func (l *log) say(text string) {
 	l.saying.Lock()
 	defer l.saying.Unlock()
 	_, _ = io.WriteString(l.messages, "durans: "+text+"\n") // the run matters more than its commentary
+}
+
+func (l *log) sayOnce(text string) {
+	if _, said := l.said.LoadOrStore(text, true); !said {
+		l.say(text)
+	}
 }
 
 // event records an event. Its details must encode as an object with at least one field.

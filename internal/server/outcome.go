@@ -43,6 +43,7 @@ type outcome struct {
 	survived, fatal, unfinished uint64
 
 	replayed, checkpoints, divergences uint64
+	launches, duplicated               uint64
 	recoverySeconds                    float64
 	protectionSeconds                  float64
 	peakMemory, spilled                uint64
@@ -58,6 +59,7 @@ func (o *outcome) add(t control.Totals, drilled []settings.FaultKind) {
 		o.survived += t.Survived
 		o.unfinished += t.Faults - t.Survived
 	}
+	o.launches, o.duplicated = o.launches+t.Launches, o.duplicated+t.Duplicated
 	o.replayed += t.Replayed
 	o.checkpoints += t.Checkpoints
 	o.divergences += t.Divergences

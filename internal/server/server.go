@@ -14,6 +14,8 @@ import (
 
 	"durans/internal/control"
 	"durans/internal/host"
+	"durans/internal/prose"
+	"durans/internal/protect"
 	"durans/internal/route"
 	"durans/internal/settings"
 )
@@ -35,6 +37,8 @@ type Config struct {
 	Merge func(sites [][]byte) ([]byte, []control.Place, error)
 
 	Settings settings.Settings
+	// Plan, unless nil, chooses the launches to duplicate.
+	Plan *protect.Plan
 	// Command is what `durans status` shows as being run.
 	Command []string
 	// Messages receives lines for the user. Events, unless nil, receives JSON Lines.
@@ -161,6 +165,9 @@ func (s *Server) Unsound() bool {
 func (s *Server) Summarize() {
 	s.mu.Lock()
 	lines := s.outcome.lines(s.config.Settings.Faults)
+	if o := &s.outcome; s.config.Plan != nil && o.clients > 0 {
+		lines = append(lines, fmt.Sprintf("duplicated %d of %s", o.duplicated, prose.Count(o.launches, "launch")))
+	}
 	s.mu.Unlock()
 	for _, line := range lines {
 		s.log.say(line)

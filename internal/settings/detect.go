@@ -10,6 +10,8 @@ import (
 type Detectors struct {
 	Scrub     bool `json:"scrub,omitempty"`
 	Duplicate bool `json:"duplicate,omitempty"`
+	// Chosen says that some launches are duplicated, as with --protect.
+	Chosen bool `json:"chosen,omitempty"`
 }
 
 // Add switches on the detectors in a value of --detect: one name, or several joined by commas.

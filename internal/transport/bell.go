@@ -145,7 +145,7 @@ func (b *Bell) Disarm() { atomic.AndUint32(b.asleep, ^uint32(armed)) }
 
 // Tally is a client's running totals.
 type Tally struct {
-	Launches, PeakMemory, Spilled uint64
+	Launches, Duplicated, PeakMemory, Spilled uint64
 	// Spent is the time that protection has taken.
 	Spent time.Duration
 }

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"slices"
+	"time"
 
 	"durans/internal/command"
 )
@@ -32,7 +33,21 @@ func (w *Worker) Found(seq uint64, findings command.Findings) {
 func (w *Worker) Running(run func()) {
 	w.pulse.runs.Add(1)
 	defer w.pulse.runs.Add(1)
+	start := time.Now()
 	run()
+	w.runs = append(w.runs, time.Since(start))
+}
+
+// submitGuarded is submit for a launch that the guard will wait for.
+func (w *Worker) submitGuarded(c *command.Command) {
+	w.drain(c)
+	timed, start := c.Flags&command.Timed != 0, time.Now()
+	w.runs = w.runs[:0]
+	if w.submit(c); timed && len(w.runs) > 0 {
+		w.send(&command.Reply{Kind: command.Cost, Seq: c.Seq, Times: command.Times{
+			command.CostRuns: uint64(len(w.runs)), command.CostRun: uint64(w.runs[len(w.runs)-1]), command.CostExtra: uint64(time.Since(start) - w.runs[0]),
+		}}, true)
+	}
 }
 
 func (w *Worker) corrupt(c *command.Command) {

@@ -45,6 +45,7 @@ type Worker struct {
 	long     int  // how many with the Long flag are
 	spare    []*flight
 	tickets  []Ticket
+	runs     []time.Duration // of the kernel that the guard was last given
 }
 
 // New returns a worker that reads from link when bell rings, and sends a heartbeat each tick while it has work.
@@ -122,9 +123,10 @@ func (w *Worker) run(c *command.Command) {
 		w.corrupt(c)
 	default:
 		if c.Flags&(command.Duplicate|command.Flip) != 0 {
-			w.drain(c)
+			w.submitGuarded(c)
+		} else {
+			w.submit(c)
 		}
-		w.submit(c)
 	}
 }
 

@@ -100,7 +100,7 @@ func (r *Runtime) makeCode(in *context, devices []*device, recipe op.Program, t 
 
 func newFunction(c *code, k op.Kernel) *function {
 	f := &function{
-		Kernel: k, code: c, name: []byte(k.Name), label: client.Kernel{Name: k.Name, Racy: c.atomics},
+		Kernel: k, code: c, name: []byte(k.Name), label: client.Kernel{Name: k.Name, Source: c.digest, Racy: c.atomics},
 		sizes: map[[2]uint64]bool{}, shapes: map[shape]bool{},
 	}
 	for _, info := range k.Groups {

@@ -57,7 +57,7 @@ func (e *enqueue) launch(h abi.Handle, g grid, commandType uint32, w waits) abi.
 		return e.submit(commandType, false, w)
 	}
 	s := e.checkShape(&l, f, k.localArgs())
-	e.op.Payload, e.op.Kernel, e.op.Flags = l.Append(e.op.Payload), &f.label, command.Launch
+	e.op.Payload, e.op.Kernel, e.op.Items, e.op.Flags = l.Append(e.op.Payload), &f.label, l.Items(), command.Launch
 	if f.code.prints {
 		e.op.Flags |= command.Prints
 	}

@@ -1,0 +1,69 @@
+package client
+
+import (
+	"time"
+
+	"durans/internal/command"
+	"durans/internal/control"
+	"durans/internal/protect"
+)
+
+// protection is the state of --protect. A launch is chosen once, when it is dispatched, and its replays keep the flag.
+type protection struct {
+	chooser     *protect.Chooser // nil without the flag
+	firstLaunch time.Time
+	probe       *Op // no launch is dispatched until it has been measured
+	duplicates  uint64
+}
+
+// choose returns the flags that protection gives a launch.
+func (c *Client) choose(op *Op) command.Flags {
+	k := op.Kernel
+	if k.known == nil {
+		var stranger bool
+		if k.known, stranger = c.chooser.Meet(k.Name, k.Source); stranger {
+			c.report(control.Report{Kind: control.Notice, Text: protect.Stranger(k.Name), Once: true})
+		}
+	}
+	if c.firstLaunch.IsZero() {
+		c.firstLaunch = time.Now()
+	}
+	op.choice = c.chooser.Choose(k.known, op.Items, command.Written(op.Access), !k.record.skipped, time.Since(c.firstLaunch).Seconds())
+	switch {
+	case op.choice == nil:
+		return 0
+	case op.choice.Probe:
+		c.probe = op
+		return command.Duplicate | command.Timed | command.Notify
+	}
+	return command.Duplicate | command.Timed
+}
+
+// handleCost ignores that of a replay, which is recovery's time.
+func (c *Client) handleCost(s *site, r *command.Reply) bool {
+	e := s.flyingEntry(r.Seq)
+	if e == nil {
+		return false
+	}
+	if op := e.Tag.op; op != nil && op.choice != nil {
+		if r.Times[command.CostRuns] > 1 {
+			c.duplicates++
+			run, extra := time.Duration(r.Times[command.CostRun]), time.Duration(r.Times[command.CostExtra])
+			c.chooser.Measure(op.choice, run.Seconds(), extra.Seconds(), time.Since(c.firstLaunch).Seconds())
+			op.choice = nil
+		}
+		c.dropChoice(op)
+	}
+	return true
+}
+
+// dropChoice is for a launch that has been measured, or never will be.
+func (c *Client) dropChoice(op *Op) {
+	if op.choice != nil {
+		c.chooser.Drop(op.choice)
+		op.choice = nil
+	}
+	if c.probe == op {
+		c.probe, c.stirred = nil, true
+	}
+}

@@ -1,0 +1,50 @@
+package protect
+
+const (
+	// A script is given up once duplication has cost overrun times what it was to, and slack more, and is over budget too.
+	// That is far beyond noise, which must not change the choice.
+	overrun, slack = 2, 0.5
+	// memory is the weight that the past keeps at each measurement.
+	memory = 0.8
+)
+
+// account is a process's own time, and what duplication has added. Launches are
+// decided up to a second before they run, so each is a measured part and an expected one.
+type account struct {
+	// spent is the cost of the launches that have been measured, planned what those were expected to cost, and committed that of the rest.
+	spent, planned, committed float64
+	// setup is what the first cost beyond its due. It is paid once, however long the run, and counts on neither side.
+	setup float64
+
+	// expected is the own time of every launch so far, by the estimates. At the
+	// last measurement the own time was ownThen, and the estimates had it at expectedThen.
+	expected, ownThen, expectedThen float64
+	// These two are the steps that they have lately taken.
+	ownLately, expectedLately float64
+}
+
+// own returns the program's time up to the end of its newest launch.
+func (a *account) own(now float64) float64 {
+	queued := a.expected - a.expectedThen
+	if a.ownLately < a.expectedLately { // too low an estimate only delays spending
+		queued *= a.ownLately / a.expectedLately
+	}
+	return max(a.ownThen+queued, now-a.setup-a.spent-a.committed)
+}
+
+func (a *account) settle(choice *Choice, extra, due, now float64) {
+	if a.planned == 0 {
+		a.setup = max(extra-due, 0)
+		extra -= a.setup
+	}
+	a.spent, a.planned, a.committed = a.spent+extra, a.planned+choice.cost, a.committed-choice.cost
+	if own := now - a.setup - a.spent; choice.owed > a.expectedThen { // workers on several servers report in any order
+		a.ownLately = memory*a.ownLately + max(own-a.ownThen, 0)
+		a.expectedLately = memory*a.expectedLately + choice.owed - a.expectedThen
+		a.ownThen, a.expectedThen = own, choice.owed
+	}
+}
+
+func (a *account) overspent(budget Budget, now float64) bool {
+	return a.spent > overrun*a.planned+slack && a.spent > budget.Of(now-a.setup-a.spent)+slack
+}

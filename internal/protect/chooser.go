@@ -1,0 +1,140 @@
+package protect
+
+// A class's estimates are doubted until so many of its launches have been measured.
+const trusted = 2
+
+// Chooser decides for one process. Its methods take the time since that process's first launch.
+type Chooser struct {
+	plan     *Plan
+	scripted bool
+	kernels  map[identity]*Known
+	classes  []*class
+	launches uint64
+	account
+}
+
+type identity struct {
+	name   string
+	source uint64
+}
+
+// Known is a kernel that the chooser has met.
+type Known struct {
+	planned *Kernel // nil if the plan lacks it
+	classes map[Size]*class
+}
+
+// class is the plan's, with its times as they have since been measured.
+type class struct {
+	Class
+	seen int
+	// last is the number of its latest launch, and gap the most that have lain between two.
+	last, gap uint64
+	// missed is the cost of its launches that were not duplicated, the early ones counting for less.
+	missed float64
+
+	measured           int
+	lastRun, lastGuard float64
+}
+
+// worth is the expected SDC that a second of duplication removes.
+func (c *class) worth() float64 { return c.Risk * c.Run / c.Extra }
+
+// Choice is a launch that is to be duplicated. It must be given to Measure or Drop.
+type Choice struct {
+	// Probe says that its cost is only a guess, so no later launch should be decided until it has been measured.
+	Probe bool
+
+	class      *class
+	cost, owed float64
+}
+
+// NewChooser returns one for a process that has made no launch.
+func NewChooser(plan *Plan) *Chooser {
+	return &Chooser{plan: plan, scripted: plan.Scripted, kernels: map[identity]*Known{}}
+}
+
+// Scripted reports whether every choice so far has been the script's.
+func (c *Chooser) Scripted() bool { return c.scripted }
+
+// Meet returns a kernel, and whether this is the first sight of one that the plan lacks.
+func (c *Chooser) Meet(name string, source uint64) (k *Known, stranger bool) {
+	if k = c.kernels[identity{name, source}]; k != nil {
+		return k, false
+	}
+	k = &Known{planned: c.plan.find(name, source), classes: map[Size]*class{}}
+	c.kernels[identity{name, source}] = k
+	return k, k.planned == nil
+}
+
+// Choose hears of every launch in turn, and returns nil for one that is to run once. So it does if the launch is not eligible.
+func (c *Chooser) Choose(k *Known, items, written uint64, eligible bool, now float64) *Choice {
+	class := c.count(k, items, written)
+	nth := class.seen - 1
+	c.scripted = c.scripted && nth < class.Count
+	c.expected += class.Run
+	chosen := eligible
+	switch {
+	case !eligible || c.plan.Budget.All:
+	case c.scripted:
+		chosen = class.Chosen[nth/8]>>(nth%8)&1 != 0
+	default:
+		chosen = c.affords(class, c.plan.Budget.Of(c.own(now))-c.spent-c.committed)
+	}
+	var choice *Choice
+	if chosen {
+		choice = &Choice{Probe: !c.scripted && !c.plan.Budget.All && class.measured < trusted, class: class, cost: class.Extra, owed: c.expected}
+		c.committed += class.Extra
+	} else if eligible {
+		class.missed += class.Extra
+	}
+	c.expected += class.After
+	return choice
+}
+
+func (c *Chooser) count(k *Known, items, written uint64) *class {
+	if c.launches++; c.launches&(c.launches-1) == 0 {
+		for _, class := range c.classes {
+			class.missed /= 2
+		}
+	}
+	size := SizeOf(items, written)
+	found := k.classes[size]
+	if found == nil {
+		found = &class{Class: c.plan.estimate(k.planned, items, written), last: c.launches}
+		k.classes[size], c.classes = found, append(c.classes, found)
+	}
+	found.seen++
+	found.last, found.gap = c.launches, max(found.gap, c.launches-found.last)
+	return found
+}
+
+// affords leaves, for each better class that is still being launched, what that has lacked so far, and at least the cost of one launch.
+func (c *Chooser) affords(wanted *class, credit float64) bool {
+	credit -= wanted.Extra
+	for i, worth := 0, wanted.worth(); credit >= 0 && i < len(c.classes); i++ {
+		if other := c.classes[i]; c.launches-other.last <= 2*other.gap && other.missed > 0 && other.worth() > worth {
+			credit -= max(other.missed, other.Extra)
+		}
+	}
+	return credit >= 0
+}
+
+// Measure takes the time of one run of a chosen launch, and all that duplicating it added. It has just ended, as have all before it.
+func (c *Chooser) Measure(choice *Choice, run, extra, now float64) {
+	class := choice.class
+	guard := max(extra-run, 0)
+	if class.measured++; class.measured == 1 {
+		class.lastRun, class.lastGuard = run, max(class.Extra-class.Run, 0)
+	}
+	// The lesser of two, since one may have included a compiler's time, and a class that seems dear is never measured again.
+	class.Run = max(min(run, class.lastRun), 1e-9)
+	class.Extra = class.Run + min(guard, class.lastGuard)
+	class.lastRun, class.lastGuard = run, guard
+
+	c.settle(choice, extra, class.Extra, now)
+	c.scripted = c.scripted && !c.overspent(c.plan.Budget, now)
+}
+
+// Drop gives back the cost of a chosen launch that was not duplicated after all.
+func (c *Chooser) Drop(choice *Choice) { c.committed -= choice.cost }

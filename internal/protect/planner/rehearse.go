@@ -1,0 +1,76 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"durans/internal/inject/trial"
+	"durans/internal/predict/forecast"
+	"durans/internal/prose"
+	"durans/internal/protect"
+)
+
+// Rehearsal is what `durans run` would do with a recorded program.
+type Rehearsal struct {
+	// Duplicated has the indexes of the chosen launches, in order.
+	Duplicated []int
+	// Scripted says that no choice rested on the clock, so that every run makes the same.
+	Scripted bool
+	// Strangers names the kernels that the plan lacks.
+	Strangers []string
+}
+
+// Rehearse puts a program's launches to a chooser for each process, with the measured costs for a clock.
+func Rehearse(plan *protect.Plan, profile *trial.Profile, costs *forecast.Costs) Rehearsal {
+	r := Rehearsal{Scripted: true}
+	var chooser *protect.Chooser
+	var process int
+	var now float64
+	for _, i := range inTurn(costs) {
+		cost, k := costs.Launches[i], profile.Launches[i].Kernel
+		if chooser == nil || cost.Process != process {
+			chooser, process, now = protect.NewChooser(plan), cost.Process, 0
+		}
+		name := profile.Kernels[k].Name
+		known, stranger := chooser.Meet(name, costs.Sources[k])
+		if stranger && !slices.Contains(r.Strangers, name) {
+			r.Strangers = append(r.Strangers, name)
+		}
+		choice := chooser.Choose(known, cost.Items, cost.Written, true, now)
+		if now += cost.Kernel; choice != nil {
+			now += cost.Extra
+			chooser.Measure(choice, cost.Kernel, cost.Extra, now)
+			r.Duplicated = append(r.Duplicated, i)
+		}
+		now += cost.After
+		r.Scripted = r.Scripted && chooser.Scripted()
+	}
+	slices.Sort(r.Duplicated)
+	r.Scripted = r.Scripted || plan.Budget.All || plan.Budget.Percent == 0
+	return r
+}
+
+// Announcement returns the lines that tell the user what to expect.
+func (p *Planned) Announcement() (lines []string) {
+	f := p.Forecast
+	cover := fmt.Sprintf("expecting to cover %.1f%% of the predicted SDC", 100*p.Covered)
+	if p.predicted == 0 {
+		cover = "no SDC is predicted"
+	}
+	choice := fmt.Sprintf("%d of %s for %.1f%% more time", p.Chosen, prose.Count(len(f.Launches), "launch"), 100*p.Overhead)
+	switch {
+	case p.Scripted:
+		lines = append(lines, fmt.Sprintf("%s; duplicating %s", cover, choice))
+	case p.Budget.All:
+		lines = append(lines, cover+"; duplicating every launch")
+	default:
+		lines = append(lines, fmt.Sprintf("%s, if this run is like that of %s; choosing launches as they come, for up to %v more time",
+			cover, prose.Command(f.Command), p.Budget))
+	}
+	for _, k := range f.Kernels() {
+		if k.Skipped != "" {
+			lines = append(lines, fmt.Sprintf("kernel %q could not be predicted, so it is taken for an average one, and left out of that share", k.Name))
+		}
+	}
+	return lines
+}
