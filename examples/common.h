@@ -94,6 +94,7 @@ static inline cl_device_id choose_device(void)
 	FAIL("there is no OpenCL device %s", wanted ? wanted : "at all");
 }
 
+/* The source is NULL if a library brings the kernels. */
 static inline void open_device(const char *source)
 {
 	cl_int status;
@@ -102,6 +103,8 @@ static inline void open_device(const char *source)
 	check(status, "clCreateContext");
 	queue = clCreateCommandQueue(context, device, 0, &status);
 	check(status, "clCreateCommandQueue");
+	if (!source)
+		return;
 	program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
 	check(status, "clCreateProgramWithSource");
 	CHECK(clBuildProgram(program, 1, &device, NULL, NULL, NULL));
@@ -130,6 +133,13 @@ static inline void launch(cl_kernel kernel, size_t width, size_t height)
 	launches++;
 }
 
+static inline void launch_groups(cl_kernel kernel, size_t across, size_t down, size_t width, size_t height)
+{
+	const size_t global[] = {across * width, down * height}, local[] = {width, height};
+	CHECK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, global, local, 0, NULL, NULL));
+	launches++;
+}
+
 static inline void download(cl_mem buffer, size_t bytes, void *data)
 {
 	CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, data, 0, NULL, NULL));
@@ -140,7 +150,8 @@ static inline void report_and_close(double seconds)
 	char name[1024];
 	CHECK(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL));
 	printf("device %s\nlaunches %lu\nseconds %.9f\nhash %016" PRIx64 "\n", name, launches, seconds, hash);
-	CHECK(clReleaseProgram(program));
+	if (program)
+		CHECK(clReleaseProgram(program));
 	CHECK(clReleaseCommandQueue(queue));
 	CHECK(clReleaseContext(context));
 }

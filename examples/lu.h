@@ -17,13 +17,6 @@ static inline float element(size_t y, size_t x)
 	return 10 * exp(-0.001 * (y > x ? y - x : x - y));
 }
 
-static inline void launch_groups(cl_kernel kernel, size_t across, size_t down, size_t width, size_t height)
-{
-	const size_t global[] = {across * width, down * height}, local[] = {width, height};
-	CHECK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, global, local, 0, NULL, NULL));
-	launches++;
-}
-
 static inline void check_product(const float *lu, size_t n)
 {
 	double *row = allocate(n * sizeof *row);
