@@ -1,4 +1,4 @@
-// Package plot draws a line of labelled points as SVG.
+// Package plot draws labelled points as SVG, joined or scattered.
 // A plotting library's initialisers would add about a millisecond to every start of `durans run`, and its fonts megabytes.
 package plot
 
@@ -47,18 +47,23 @@ func (c Chart) SVG() []byte {
 		xs, ys = append(xs, p.X), append(ys, p.Y, p.Low, p.High)
 	}
 	x, y := newAxis(xs, left, right), newAxis(ys, bottom, top)
-
-	var out canvas
-	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="%d">`+"\n",
-		width, height, fontSize)
-	// Left transparent, it could not be read on a dark page.
-	fmt.Fprintf(&out, `<rect width="%d" height="%d" fill="white"/>`+"\n", width, height)
-	out.text(left, 28, "start", ink, c.Title, ` font-size="16" font-weight="bold"`)
-	out.text(left, 48, "start", faint, c.Subtitle, "")
-	c.drawAxes(&out, x, y)
-	c.drawPoints(&out, x, y)
+	out := c.frame(x, y)
+	c.drawPoints(out, x, y)
 	out.WriteString("</svg>\n")
 	return out.Bytes()
+}
+
+// frame begins a document with the titles and axes.
+func (c Chart) frame(x, y axis) *canvas {
+	out := &canvas{}
+	fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="%d">`+"\n",
+		width, height, fontSize)
+	// Left transparent, it could not be read on a dark page.
+	fmt.Fprintf(out, `<rect width="%d" height="%d" fill="white"/>`+"\n", width, height)
+	out.text(left, 28, "start", ink, c.Title, ` font-size="16" font-weight="bold"`)
+	out.text(left, 48, "start", faint, c.Subtitle, "")
+	c.drawAxes(out, x, y)
+	return out
 }
 
 func (c Chart) drawAxes(out *canvas, x, y axis) {

@@ -79,7 +79,9 @@ func (s *study) choose(set, names, wanted string) (err error) {
 		s.title += "-part"
 	}
 	// A campaign keeps its command, which must not depend on the working folder.
-	s.built, err = filepath.Abs(s.built)
+	if s.built, err = filepath.Abs(s.built); err == nil {
+		s.durans, err = filepath.Abs(s.durans)
+	}
 	return err
 }
 

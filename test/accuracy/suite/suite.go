@@ -96,5 +96,5 @@ var Programs = []Program{
 		"[back][front]overlay_opencl=8:4,hwdownload,format=rgba"),
 	plain("blas-product", Test, CLBlast, "blas product 40 3"),
 	plain("blas-vectors", Test, CLBlast, "blas vectors 5000 3"),
-	plain("fft-real", Test, CLFFT, "clFFT-client -c -x 120 -b 16 -o --inLayout 5 --outLayout 3"),
+	plain("fft-real", Test, CLFFT, "clFFT-client -c -x 36 -b 64 -o --inLayout 5 --outLayout 3"),
 }
