@@ -20,8 +20,8 @@ EXAMPLES = $(basename $(notdir $(wildcard examples/*.c)))
 GO_BUILD = $(GO) build -buildvcs=false
 GO_TEST = DURANS_TEST_BIN="$$(realpath "$$BUILD/bin/durans")" $(GO) test
 
-.PHONY: build command worker core front jobs need-build demo test compat soak slurm-experiment lu-study lint generate \
-	install uninstall package check-package clean help
+.PHONY: build command worker core front jobs need-build demo test compat soak slurm-experiment lu-study accuracy-programs \
+	accuracy-study lint generate install uninstall package check-package clean help
 
 build: command worker core front jobs ## build everything into BUILD (build/)
 
@@ -80,6 +80,20 @@ lu-study: ## inject faults into both LU decompositions, and redraw the pictures 
 	@scripts/need build study
 	@$(MAKE) --no-print-directory build
 	$(GO) run -buildvcs=false ./test/lu/study -durans "$$BUILD/bin/durans" -out "$$BUILD/lu-study" -pictures docs
+
+# Only the study and its tests use these, so they are not installed.
+accuracy-programs: need-build
+	@mkdir -p "$$BUILD/suite"
+	for source in examples/*.c examples/study/*.c; do \
+		$(CC) $(CFLAGS) -Wall -Wextra -o "$$BUILD/suite/$$(basename $$source .c)" $$source $(LDFLAGS) -lOpenCL -lm \
+			$$([ $$source != examples/study/blas.c ] || echo -lclblast) || exit; \
+	done
+
+accuracy-study: ## compare predict with inject (SET=tune|test|all, PROGRAMS=a,b, STAGES=truth,predict,ablation,timing); resumes
+	@scripts/need build accuracy
+	@$(MAKE) --no-print-directory build accuracy-programs
+	$(GO) run -buildvcs=false ./test/accuracy/study -durans "$$BUILD/bin/durans" -built "$$BUILD/suite" -out "$$BUILD/accuracy-study" \
+		-set "$${SET:-tune}" -programs "$${PROGRAMS:-}" -stages "$${STAGES:-truth,predict,ablation,timing}"
 
 lint: need-build ## run golangci-lint and go vet
 	scripts/golangci-lint run ./...

@@ -33,7 +33,7 @@ func TestSplitFollowsItsRule(t *testing.T) {
 
 func TestProgramsPassTheirChecksAndRepeat(t *testing.T) {
 	build := t.TempDir()
-	harness.New(harness.Need(t, "make", "make"), "-j2", "-C", "../../..", "accuracy-programs", "BUILD="+build).Succeed(t)
+	harness.New(harness.Need(t, "make", "make"), "-C", "../../..", "accuracy-programs", "BUILD="+build).Succeed(t)
 	hash := regexp.MustCompile(`(?m)^hash .*`)
 	for _, p := range Programs {
 		if !p.Ours() {
