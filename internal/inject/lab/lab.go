@@ -47,7 +47,8 @@ type Lab struct {
 	folder  *scratch.Folder
 	tapes   int // one for each process that used OpenCL
 	profile trial.Profile
-	places  []place // of each of the profile's launches
+	places  []place       // of each of the profile's launches
+	surveys []*rig.Survey // of each tape, if they hold a prediction
 	// patience is how long a run may take before it counts as hung.
 	patience time.Duration
 }
@@ -55,7 +56,10 @@ type Lab struct {
 type place struct{ tape, launch int }
 
 // Open records the program, checks that it agrees with itself, profiles it and makes the control run.
-func Open(ctx context.Context, config Config) (*Lab, error) {
+func Open(ctx context.Context, config Config) (*Lab, error) { return open(ctx, config, rig.Order{}) }
+
+// open takes the order for the survey of each tape.
+func open(ctx context.Context, config Config, order rig.Order) (*Lab, error) {
 	if _, err := guest.Find(config.Command[0]); err != nil {
 		return nil, err
 	}
@@ -78,7 +82,7 @@ func Open(ctx context.Context, config Config) (*Lab, error) {
 	}
 	l.config.Lock = cmp.Or(config.Lock, filepath.Join(l.folder.Path, "lock"))
 	if err = l.record(ctx); err == nil {
-		err = l.survey(ctx)
+		err = l.survey(ctx, order)
 	}
 	if err != nil {
 		l.Close()
@@ -144,17 +148,23 @@ func (l *Lab) following(adjust func(order *rig.Order, tape int)) func(int) (rig.
 	}
 }
 
-func (l *Lab) survey(ctx context.Context) error {
-	l.config.Say("profiling its kernels, and making the control run")
+func (l *Lab) survey(ctx context.Context, order rig.Order) error {
+	if order.Survey = true; order.Predict {
+		l.config.Say("profiling its kernels")
+	} else {
+		l.config.Say("profiling its kernels, and making the control run")
+	}
 	identity := sha256.New()
 	var seen rig.Outputs
 	kernels, counts := map[string]int{}, map[string]int{}
 	for i := range l.tapes {
-		s, err := l.surveyTape(ctx, i)
+		s, err := l.surveyTape(ctx, i, order)
 		if err != nil {
 			return err
 		}
-		l.add(i, s, kernels, counts)
+		if l.add(i, s, kernels, counts); order.Predict {
+			l.surveys = append(l.surveys, s)
+		}
 		fmt.Fprintln(identity, s.Results)
 		seen.Reads, seen.Prints = append(seen.Reads, s.Outputs.Reads...), seen.Prints || s.Outputs.Prints
 	}
@@ -180,13 +190,14 @@ func (l *Lab) identities() (all []any) {
 	return all
 }
 
-func (l *Lab) surveyTape(ctx context.Context, i int) (*rig.Survey, error) {
+func (l *Lab) surveyTape(ctx context.Context, i int, order rig.Order) (*rig.Survey, error) {
 	p, err := l.startPlayer(i)
 	if err != nil {
 		return nil, err
 	}
 	defer p.close()
-	switch heard, err := p.ask(ctx, rig.Order{Tape: l.tape(i), Survey: true}, 0); {
+	order.Tape = l.tape(i)
+	switch heard, err := p.ask(ctx, order, 0); {
 	case err != nil:
 		return nil, err
 	case heard.death != "":

@@ -24,6 +24,8 @@ type kernels struct {
 	probes   map[string]func() (*probe.Kernel, error)  // by launch.key
 	names    map[[2]command.ID]string                  // launch.program, by program and lane
 	builds   map[command.ID]*builds                    // by context
+	// profiling says that each kernel is a probe.Profiler's.
+	profiling bool
 }
 
 // builds is a context's instrumented code, and its control buffer.
@@ -118,8 +120,14 @@ func (l *launch) probe() (*probe.Kernel, error) {
 		if err != nil {
 			return nil, err
 		}
-		name := l.name
-		l.m.probes[l.key()] = sync.OnceValues(func() (*probe.Kernel, error) { return program.Kernel(name) })
+		name, profiling := l.name, l.m.profiling
+		l.m.probes[l.key()] = sync.OnceValues(func() (*probe.Kernel, error) {
+			if profiling {
+				profiler, err := program.Profiler(name)
+				return profiler.Kernel, err
+			}
+			return program.Kernel(name)
+		})
 	}
 	return l.m.probes[l.key()]()
 }

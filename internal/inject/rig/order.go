@@ -15,6 +15,7 @@ import (
 	"durans/internal/inject/trial"
 	"durans/internal/kernel/fault"
 	"durans/internal/kernel/probe"
+	"durans/internal/predict/forecast"
 )
 
 // Variable, in a worker's environment, is the path of the socket at which it gets its Order.
@@ -32,6 +33,9 @@ type Order struct {
 	// Surveyed says that the tape has its Survey, and Wary that a fault in an earlier process may have corrupted this one's data.
 	Surveyed, Wary bool
 	Shot           *Shot
+	// Predict, with Survey, has it predict in place of making the control run, Without some parts of the model.
+	Predict bool
+	Without forecast.Parts
 	// Price, for a new player, excludes all else.
 	Price bool
 }
@@ -82,6 +86,8 @@ type Surveyed struct {
 	Steady bool
 	// Steps is the most that a work-item took in any launch.
 	Steps uint64
+	// Expected has, if it was predicted, each site's chances summed over its executions.
+	Expected []forecast.Chance
 }
 
 // Launch is a launch, and which of its lane's it is.
@@ -89,6 +95,8 @@ type Launch struct {
 	trial.Launch
 	Lane command.ID
 	Nth  int
+	// Chance is set if it was predicted.
+	Chance forecast.Chance
 }
 
 const surveySuffix = ".survey"

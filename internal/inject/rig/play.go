@@ -42,7 +42,7 @@ func (p *player) obey(order Order) (news News, err error) {
 		}
 	}
 	if order.Survey {
-		return news, p.surveyTape(order.Tape)
+		return news, p.surveyTape(order)
 	}
 	if order.Price {
 		return news, p.priceTape(order.Tape)

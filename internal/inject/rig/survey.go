@@ -31,10 +31,17 @@ type surveyor struct {
 	counted  map[string]int // for a steady kernel, by all that its counts depend on
 	distinct map[string]int // by the counts themselves
 	launched map[command.ID]int
+	// examine returns the index of a launch's counts, or why its kernel must be skipped.
+	examine func(step *tape.Step, l *launch, known *Surveyed) (int, error)
 }
 
-func (p *player) surveyTape(path string) error {
+func (p *player) surveyTape(order Order) error {
 	s := &surveyor{player: p, kernels: map[string]int{}, counted: map[string]int{}, distinct: map[string]int{}, launched: map[command.ID]int{}}
+	var predicting *predictor
+	if s.examine = s.rehearse; order.Predict {
+		predicting = newPredictor(s, order.Without)
+		s.examine, p.profiling = predicting.profile, true
+	}
 	for _, i := range p.tape.Launches {
 		if err := p.seek(i); err != nil {
 			return err
@@ -51,9 +58,12 @@ func (p *player) surveyTape(path string) error {
 			l.Counts = -1
 		}
 	}
+	if order.Predict {
+		predicting.conclude()
+	}
 	s.result.Results, s.result.Outputs = results(p.tape), outputs(p.tape)
 	text, err := json.Marshal(s.result)
-	return unwritable(errors.Join(err, os.WriteFile(path+surveySuffix, text, 0o600)))
+	return unwritable(errors.Join(err, os.WriteFile(order.Tape+surveySuffix, text, 0o600)))
 }
 
 // results sums each lane's apart, since the order between lanes can differ from run to run.
@@ -124,20 +134,23 @@ func (s *surveyor) meet(l *launch) int {
 	return len(s.result.Kernels) - 1
 }
 
-// examine returns the index of the launch's counts, or why its kernel must be skipped.
-func (s *surveyor) examine(step *tape.Step, l *launch, known *Surveyed) (index int, err error) {
-	k, _ := l.probe() // meet has seen it succeed
-	variant := func(run func() (probe.Report, error)) error {
-		if err := errors.Join(s.undo(), s.save(step.Lane, written(&step.Command)...)); err != nil {
-			return err
-		}
-		l.printed = nil
-		report, err := run()
-		if err != nil {
-			return err
-		}
-		return s.control(step, l, report)
+// try runs a variant in place of a launch, from the state before that, and makes sure that it does the same.
+func (s *surveyor) try(step *tape.Step, l *launch, run func() (probe.Report, error)) error {
+	if err := errors.Join(s.undo(), s.save(step.Lane, written(&step.Command)...)); err != nil {
+		return err
 	}
+	l.printed = nil
+	report, err := run()
+	if err != nil {
+		return err
+	}
+	return s.control(step, l, report)
+}
+
+// rehearse counts a launch, and runs each variant that a fault would need.
+func (s *surveyor) rehearse(step *tape.Step, l *launch, known *Surveyed) (index int, err error) {
+	k, _ := l.probe() // meet has seen it succeed
+	variant := func(run func() (probe.Report, error)) error { return s.try(step, l, run) }
 	signature := l.signature()
 	index, counted := s.counted[signature]
 	if !counted {

@@ -22,6 +22,8 @@ type Hooks struct {
 	Enter  func(b *ir.Block) string
 	Edge   func(from *ir.Block, successor int) string
 	Result func(v *ir.Value, variable string) string
+	// Access gives a statement for just before some bytes of an object are read or written.
+	Access func(o *ir.Object, offset, bytes string, writes bool) string
 	// WorkItem may give an expression to use in place of the device's answer.
 	WorkItem func(name, dimension string) string
 	// Loose leaves the compiler free to fuse what the program did not ask it to.

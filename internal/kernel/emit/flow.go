@@ -16,9 +16,10 @@ const (
 	Unreachable = "unreachable code"
 )
 
+// Expressions for a work-item's place in its group, and for the group's size.
 const (
-	localIndex = "((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0))"
-	localCount = "(get_local_size(0) * get_local_size(1) * get_local_size(2))"
+	LocalIndex = "((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0))"
+	LocalCount = "(get_local_size(0) * get_local_size(1) * get_local_size(2))"
 )
 
 func (w *writer) body() {
@@ -47,7 +48,7 @@ func (w *writer) clearLocal() {
 	cleared := false
 	for _, o := range w.kernel.Objects {
 		if o.Space == ir.Local {
-			w.line("for (ulong i = %s; i < %s; i += %s) %s[i] = 0;", localIndex, w.size(o), localCount, base(o))
+			w.line("for (ulong i = %s; i < %s; i += %s) %s[i] = 0;", LocalIndex, w.size(o), LocalCount, base(o))
 			cleared = true
 		}
 	}
@@ -70,7 +71,7 @@ func (w *writer) rounds() {
 	}
 	w.line("default: goto b0;\n}")
 	w.line("done: stage = 0; at = %dU;", Sound)
-	w.line("meet: if (%s == 0) { vote[0] = stage; vote[1] = 0; }", localIndex)
+	w.line("meet: if (%s == 0) { vote[0] = stage; vote[1] = 0; }", LocalIndex)
 	w.line("barrier(%s);", w.fences())
 	w.line("const uint first = vote[0];")
 	w.line("if (stage != first) vote[1] = 1;")

@@ -126,7 +126,7 @@ func (w *writer) workItem(v *ir.Value) string {
 	}
 	switch v.Name {
 	case "local_linear_id":
-		return localIndex
+		return LocalIndex
 	case "global_linear_id":
 		text := "0"
 		for _, d := range []string{"2", "1", "0"} {

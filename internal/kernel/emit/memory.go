@@ -52,6 +52,12 @@ func (w *writer) through(r reach, use func(o *ir.Object, address string)) {
 			}
 			w.line("if (%s) %s", outside, Stop(verdict))
 		}
+		if w.Access != nil {
+			if r.v.Op == ir.Atomic {
+				w.WriteString(w.Access(o, offset, r.bytes, false))
+			}
+			w.WriteString(w.Access(o, offset, r.bytes, r.writes))
+		}
 		use(o, fmt.Sprintf("(%s + %s)", base(o), offset))
 		if roams(p) {
 			w.line("}")
@@ -188,7 +194,7 @@ func (w *writer) bulk(v *ir.Value) {
 		to.bytes, to.align = fmt.Sprintf("span(%s, %s, %d)", count, toStride, v.Align), v.Align
 		from.bytes, from.align = fmt.Sprintf("span(%s, %s, %d)", count, fromStride, v.Align), v.Align
 		loop = fmt.Sprintf("for (ulong i = %s; i < %s; i += %s) for (uint j = 0; j < %d; j++) TO[i * %s * %[4]d + j] = FROM[i * %[6]s * %[4]d + j];",
-			localIndex, count, localCount, v.Align, toStride, fromStride)
+			LocalIndex, count, LocalCount, v.Align, toStride, fromStride)
 	}
 	w.through(from, func(_ *ir.Object, source string) {
 		w.through(to, func(_ *ir.Object, target string) {

@@ -25,8 +25,10 @@ const (
 	NumGroups    = 79
 	FirstGroup   = 82
 	LocalSize    = 85
+	// Watch is the word at which the profiling variant finds its Watch area.
+	Watch = 88
 	// Sizes has a word for each parameter. After it, the counting variant leaves a record of counters for each work-item.
-	Sizes = 88
+	Sizes = 89
 )
 
 const (

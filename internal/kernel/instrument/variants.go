@@ -68,13 +68,13 @@ func whole(name, d string) string {
 func (p *Plan) Checking() *Variant { return p.checked(emit.Hooks{}, "", "") }
 
 // Counting leaves each work-item's counters in the Control, in the order of their global ids.
-func (p *Plan) Counting() *Variant {
-	var hooks emit.Hooks
+func (p *Plan) Counting() *Variant { return p.counting(emit.Hooks{}, "") }
+
+func (p *Plan) counting(hooks emit.Hooks, keep string) *Variant {
 	index := "0"
 	for d := 2; d >= 0; d-- {
 		index = fmt.Sprintf("(%s) * get_global_size(%d) + get_global_id(%[2]d) - get_global_offset(%[2]d)", index, d)
 	}
-	keep := ""
 	for i := range p.Counters.N {
 		hooks.Start += fmt.Sprintf("uint n%d = 0;\n", i)
 		keep += fmt.Sprintf("((__global uint *)(c + %d))[item * %d + %d] = n%[3]d;\n", Sizes+len(p.Kernel.Params), p.Counters.N, i)

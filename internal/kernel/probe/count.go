@@ -53,8 +53,12 @@ func (s *search) pass(items, each uint64) {
 		s.nth, s.item = s.nth-items*each, s.item+items
 		return
 	}
-	i, g := s.item+s.nth/each, s.global
-	s.target, s.found = Target{[3]uint64{i % g[0], i / g[0] % g[1], i / g[0] / g[1]}, s.nth % each}, true
+	s.target, s.found = Target{idOf(s.item+s.nth/each, s.global), s.nth % each}, true
+}
+
+// idOf returns the id of the nth work-item of a box.
+func idOf(n uint64, size [3]uint64) [3]uint64 {
+	return [3]uint64{n % size[0], n / size[0] % size[1], n / size[0] / size[1]}
 }
 
 // Target finds a site's nth execution with no launch, if the work-items were alike enough.
@@ -78,15 +82,20 @@ func (k *Kernel) Count(d Device, l Launch) (Counts, error) {
 	if err != nil {
 		return Counts{}, err
 	}
+	return run.count()
+}
+
+func (l *launch) count() (Counts, error) {
+	k := l.Kernel
 	blocks := k.plan.Kernel.Blocks
-	c := Counts{Global: run.grid.Global, Uneven: make([]bool, len(blocks))}
+	c := Counts{Global: l.grid.Global, Uneven: make([]bool, len(blocks))}
 	heads := make([]bool, len(blocks))
 	for i, b := range blocks {
 		heads[i] = b.Heads()
 	}
 	totals, path := make([]uint64, len(blocks)), make([]uint64, len(blocks))
 	paths, started := map[string]uint64{}, false
-	err = run.records(func(items uint64, record []byte) {
+	err := l.records(func(items uint64, record []byte) {
 		steps := uint64(1)
 		for i := range path {
 			n := k.plan.Counters.Block(i, record)
@@ -153,8 +162,13 @@ func (l *launch) records(each func(items uint64, record []byte)) error {
 	if thickness = min(thickness, global[d]); thickness*layer > maxPartBytes {
 		return errors.New("one layer of its work-groups has too many work-items to count")
 	}
-	buffer := l.control(math.MaxUint32, thickness*layer)
-	records := buffer.From(instrument.Sizes + len(l.sizes))
+	start := instrument.Sizes + len(l.sizes)
+	watch := start + int(thickness*layer+7)/8
+	buffer := l.control(math.MaxUint32, uint64(8*(watch-start)+len(l.watch)))
+	buffer.Set(instrument.Watch, uint64(watch))
+	copy(buffer.From(watch), l.watch)
+	records := buffer.From(start)
+	l.watch = buffer.From(watch)
 	for part := l.whole(); part.first[d] < global[d]; part.first[d] += thickness {
 		part.size[d] = min(thickness, global[d]-part.first[d])
 		if err := l.run(l.counting(), part, buffer); err != nil {

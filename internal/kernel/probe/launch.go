@@ -14,6 +14,8 @@ type launch struct {
 	device Device
 	grid   Grid
 	sizes  []uint64
+	// watch is the area that the profiling variant fills.
+	watch instrument.Control
 }
 
 // box is a part of a grid, in global ids less the offset.
@@ -44,7 +46,7 @@ func (k *Kernel) prepare(d Device, l Launch) (*launch, error) {
 			g.Local, g.HasLocal = [3]uint64{1, 1, 1}, false
 		}
 	}
-	run := &launch{k, d, g, l.Sizes}
+	run := &launch{Kernel: k, device: d, grid: g, sizes: l.Sizes}
 	if k.grouped && !g.HasLocal && run.items() > 0 {
 		return run, run.askLocal()
 	}

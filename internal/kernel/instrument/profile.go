@@ -1,0 +1,108 @@
+package instrument
+
+import (
+	"fmt"
+	"strings"
+
+	"durans/internal/kernel/emit"
+	"durans/internal/kernel/ir"
+)
+
+// Where things are in the Watch area, in words from its start.
+const (
+	// Room is the words that each traced work-item has: one for how many it filled, or Room if they were too few, and
+	// then its values. With none, nothing is traced.
+	Room = 0
+	// Slots is a table of the traced units, by the index of their first work-item modulo its length.
+	// A slot has that index plus 1, and the word at which the unit's room begins.
+	Slots, SlotCount = 1, 1021
+	// Maps has two words for each parameter: the byte at which its marks begin, and the logarithm of the bytes in one cell.
+	Maps = Slots + 2*SlotCount
+)
+
+// A cell of a buffer has two bytes of marks. The first is set if it was loaded before it was stored.
+// The second is a hash of the unit that stored it, or Several.
+const Several = 255
+
+// Traced reports whether the profiling variant keeps a value's result, which is whenever the host might not compute the same.
+// So the host can follow a work-item's path exactly.
+func Traced(v *ir.Value) bool {
+	switch v.Op {
+	case ir.Load:
+		return v.Type.Kind != ir.Pointer
+	case ir.Atomic, ir.ImageRead, ir.ImageQuery, ir.Call, ir.Print, ir.FToU, ir.FToS, ir.ToHalf:
+		return true
+	case ir.Compare, ir.Bitcast:
+		return v.Args[0].Type.Kind == ir.Float
+	}
+	return false
+}
+
+// Marked reports whether an object is a buffer, whose use the profiling variant marks.
+func Marked(o *ir.Object) bool { return o != nil && !o.Sized() && o.Space != ir.Local }
+
+// markers are out of line so that large kernels build in good time. Each writes only what is new, to spare the caches.
+var markers = fmt.Sprintf(`__attribute__((noinline)) void mark_load(__global ulong *w, uint map, ulong offset, ulong bytes)
+{
+__global uchar *m = (__global uchar *)w + w[map];
+for (ulong i = offset >> w[map + 1], end = offset + bytes; i << w[map + 1] < end; i++) if (!(m[2 * i] | m[2 * i + 1])) m[2 * i] = 1;
+}
+__attribute__((noinline)) void mark_store(__global ulong *w, uint map, ulong offset, ulong bytes, uchar me)
+{
+__global uchar *m = (__global uchar *)w + w[map] + 1;
+for (ulong i = offset >> w[map + 1], end = offset + bytes; i << w[map + 1] < end; i++) if (m[2 * i] != me && m[2 * i] != %d) m[2 * i] = m[2 * i] ? %[1]d : me;
+}
+`, Several)
+
+// Profiling counts, marks the cells that the launch loads and stores, and keeps the Traced values of chosen units:
+// work-groups if the kernel is Grouped, and otherwise work-items.
+func (p *Plan) Profiling() *Variant {
+	unit, within := "0", "0"
+	for d := 2; d >= 0; d-- {
+		if unit = fmt.Sprintf("(%s) * c[%d] + get_global_id(%d) - c[%d]", unit, GlobalSize+d, d, GlobalOffset+d); Grouped(p.Kernel) {
+			unit, within = unit+fmt.Sprintf(" - get_local_id(%d)", d), emit.LocalIndex
+		}
+	}
+	hooks := emit.Hooks{Helpers: markers, Start: fmt.Sprintf(`__global ulong *const w = c + c[%d];
+const ulong unit = %s;
+const uchar me = 1 + (unit * 0x9e3779b97f4a7c15UL >> 57);
+uint t = 0, end = 0;
+if (w[%d] && w[%d + unit %% %d * 2] == unit + 1) { t = w[%[4]d + unit %% %[5]d * 2 + 1] + %s * w[%[3]d] + 1; end = t + w[%[3]d] - 1; }
+`, Watch, unit, Room, Slots, SlotCount, within)}
+	hooks.Access = func(o *ir.Object, offset, bytes string, writes bool) string {
+		switch {
+		case !Marked(o):
+			return ""
+		case writes:
+			return fmt.Sprintf("mark_store(w, %d, %s, %s, me);\n", Maps+2*o.Param.Index, offset, bytes)
+		}
+		return fmt.Sprintf("mark_load(w, %d, %s, %s);\n", Maps+2*o.Param.Index, offset, bytes)
+	}
+	hooks.Result = func(v *ir.Value, variable string) string {
+		if !Traced(v) {
+			return ""
+		}
+		return fmt.Sprintf("t = keep_%s(w, t, end, %s);\n", emit.TypeName(v.Type), variable)
+	}
+	for v := range p.Kernel.Values() {
+		if Traced(v) && !strings.Contains(hooks.Helpers, "keep_"+emit.TypeName(v.Type)+"(") {
+			hooks.Helpers += keeper(v.Type)
+		}
+	}
+	return p.counting(hooks, fmt.Sprintf("if (end) w[end - w[%d]] = t - (end - w[%[1]d] + 1);\n", Room))
+}
+
+// keeper returns a function that keeps a word for each lane. Once a work-item's room is full, it answers with one past the end.
+func keeper(t ir.Type) string {
+	name, bits := emit.TypeName(t), emit.TypeName(ir.Type{Kind: ir.Int, Bits: t.Bits, Lanes: t.Lanes})
+	text := fmt.Sprintf("__attribute__((noinline)) uint keep_%s(__global ulong *w, uint t, uint end, %[1]s v)\n{\n"+
+		"if (t + %d > end) return end + 1;\nconst %s bits = as_%[3]s(v);\n", name, t.Lanes, bits)
+	for i := range t.Lanes {
+		lane := fmt.Sprintf(".s%x", i)
+		if t.Lanes == 1 {
+			lane = ""
+		}
+		text += fmt.Sprintf("w[t++] = bits%s;\n", lane)
+	}
+	return text + "return t;\n}\n"
+}

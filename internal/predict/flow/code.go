@@ -1,0 +1,164 @@
+package flow
+
+import (
+	"slices"
+
+	"durans/internal/kernel/eval"
+	"durans/internal/kernel/instrument"
+	"durans/internal/kernel/ir"
+)
+
+// code is a kernel made ready for one launch. Each instruction, constant and argument has a slot, and an instruction's is its ID.
+type code struct {
+	*Launch
+	slots []slot
+	fixed int // the first slot that is not an instruction
+	// registers has room for every slot, and holds the fixed ones.
+	registers []uint64
+	// rejoins has the block at which the ways out of each block first meet, or nil for the kernel's end.
+	rejoins []*ir.Block
+	// widths has the bytes in an element of each Memory, as the kernel stores them.
+	widths []int
+}
+
+type slot struct {
+	*ir.Value
+	args      []int32
+	compute   eval.Func
+	at, words int32
+	traced    bool
+}
+
+func newCode(l *Launch) *code {
+	c := &code{Launch: l, rejoins: rejoins(l.Code), widths: make([]int, len(l.Arguments))}
+	for v := range l.Code.Values() {
+		c.add(v)
+	}
+	c.fixed = len(c.slots)
+	known := map[*ir.Value]int32{}
+	for v := range l.Code.Values() {
+		var args []int32
+		for _, arg := range v.Args {
+			if _, met := known[arg]; arg.Block != nil {
+				known[arg] = int32(arg.ID)
+			} else if !met {
+				known[arg] = c.add(arg)
+				c.fix(&c.slots[known[arg]])
+			}
+			args = append(args, known[arg])
+		}
+		s := &c.slots[v.ID]
+		s.args, s.compute, s.traced = args, eval.Compile(v), instrument.Traced(v)
+		c.noteWidth(v)
+	}
+	return c
+}
+
+func (c *code) add(v *ir.Value) int32 {
+	words := eval.Words(v.Type)
+	if v.Op.Ends() {
+		words = 1 // the successor that it took
+	}
+	c.slots = append(c.slots, slot{Value: v, at: int32(len(c.registers)), words: int32(words)})
+	c.registers = append(c.registers, make([]uint64, words)...)
+	return int32(len(c.slots) - 1)
+}
+
+func (c *code) register(s *slot) []uint64 { return c.registers[s.at:][:s.words] }
+
+func (c *code) fix(s *slot) {
+	switch words := c.register(s); {
+	case s.Type.Kind == ir.Pointer:
+		words[0], words[1] = uint64(s.Offset), uint64(s.Object.Number())
+	case s.Op == ir.Const:
+		copy(words, s.Lanes)
+	case len(words) > 0:
+		var bytes [eval.MaxBytes]byte
+		copy(bytes[:], c.Arguments[s.Param.Index].Bytes)
+		eval.Unpack(words, s.Type, bytes[:])
+	}
+}
+
+func (c *code) noteWidth(v *ir.Value) {
+	switch v.Op {
+	case ir.ImageWrite:
+		arg := c.Arguments[v.Args[0].Param.Index]
+		c.widths[arg.Memory] = arg.Image.ChannelBytes
+	case ir.Store, ir.Atomic:
+		for _, o := range v.Args[0].Targets {
+			if instrument.Marked(o) {
+				memory := c.Arguments[o.Param.Index].Memory
+				c.widths[memory] = max(c.widths[memory], v.Args[1].Type.Bits/8)
+			}
+		}
+	}
+}
+
+// rejoins finds each block's immediate post-dominator. A way that ends in a Trap does not count.
+func rejoins(k *ir.Kernel) []*ir.Block {
+	exit := len(k.Blocks)
+	var order []int // postorder, going backwards from the exit
+	rank := slices.Repeat([]int{-1}, exit+1)
+	var visit func(b *ir.Block)
+	visit = func(b *ir.Block) {
+		rank[b.ID] = 0
+		for _, pred := range b.Preds {
+			if rank[pred.ID] < 0 {
+				visit(pred)
+			}
+		}
+		rank[b.ID], order = len(order), append(order, b.ID)
+	}
+	parent := slices.Repeat([]int{-1}, exit+1)
+	for _, b := range k.Blocks {
+		if b.Last().Op == ir.Return {
+			parent[b.ID] = exit
+			visit(b)
+		}
+	}
+	rank[exit], parent[exit] = len(order), exit
+	meet := func(a, b int) int {
+		for a != b {
+			if rank[a] < rank[b] {
+				a = parent[a]
+			} else {
+				b = parent[b]
+			}
+		}
+		return a
+	}
+	for changed := true; changed; {
+		changed = false
+		for _, id := range slices.Backward(order) {
+			nearest := -1
+			for _, next := range k.Blocks[id].Succs {
+				if parent[next.ID] >= 0 && nearest < 0 {
+					nearest = next.ID
+				} else if parent[next.ID] >= 0 {
+					nearest = meet(nearest, next.ID)
+				}
+			}
+			if nearest >= 0 && nearest != parent[id] {
+				parent[id], changed = nearest, true
+			}
+		}
+	}
+	blocks := make([]*ir.Block, exit)
+	for id, p := range parent[:exit] {
+		if p >= 0 && p < exit {
+			blocks[id] = k.Blocks[p]
+		}
+	}
+	return blocks
+}
+
+// successor returns which way a block's last instruction goes.
+func successor(v *ir.Value, args [][]uint64) uint64 {
+	switch v.Op {
+	case ir.Branch:
+		return 1 - args[0][0]
+	case ir.Switch:
+		return uint64(slices.Index(v.Lanes, args[0][0]) + 1)
+	}
+	return 0
+}

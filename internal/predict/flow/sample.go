@@ -1,0 +1,151 @@
+package flow
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"durans/internal/kernel/instrument"
+	"durans/internal/kernel/probe"
+)
+
+const (
+	// A round has one sample for each site, and so many more shared among the sites by their executions.
+	roundSamples = 192
+	// A kernel gets maxRounds of its sites and of its inputs, or as many as wantedEffort pays for. Each traced launch gets minRounds.
+	minRounds, maxRounds = 3, 128
+	wantedEffort         = 6_000_000
+)
+
+// ErrUnfit is the error for traces that no run of the code would leave.
+var ErrUnfit = errors.New("its traces do not fit its instructions, as when its results depend on where its buffers lie")
+
+// Analyse samples a launch's effects. The launch is one of so many that share their kernel's effort.
+func Analyse(l *Launch, sharing int, seed uint64) (*Model, error) {
+	c, state := newCode(l), new(errant)
+	m := &Model{Stored: make([]float64, len(l.Arguments))}
+	var units []*unit
+	for _, traces := range l.Traces.Units {
+		u := newUnit(c, traces, maxEvents/len(traces)/len(l.Traces.Units), state, m.Stored)
+		if u == nil {
+			return nil, ErrUnfit
+		}
+		units = append(units, u)
+	}
+	random := rand.New(rand.NewPCG(seed, 1))
+	rounds := func(round func()) {
+		limit := state.effort + wantedEffort/sharing
+		for n := 0; n < minRounds || n < maxRounds/sharing && state.effort < limit; n++ {
+			round()
+		}
+	}
+	rounds(m.siteRound(c, units, random))
+	rounds(m.inputRound(l, units, random))
+	for _, in := range m.Inputs {
+		in.finish()
+	}
+	return m, nil
+}
+
+// spread draws from a weighted list in steps of the golden ratio, which leave no large gap however few are taken.
+type spread struct {
+	ends []float64
+	at   float64
+}
+
+func (s *spread) total() float64 {
+	if len(s.ends) == 0 {
+		return 0
+	}
+	return s.ends[len(s.ends)-1]
+}
+
+func (s *spread) add(weight float64) { s.ends = append(s.ends, s.total()+weight) }
+
+func (s *spread) next() int {
+	_, s.at = math.Modf(s.at + math.Phi)
+	return min(sort.SearchFloat64s(s.ends, s.at*s.total()), len(s.ends)-1)
+}
+
+// executions are a site's events in all the units.
+type executions struct {
+	spread
+	units  []*unit
+	events []int32
+	bits   int
+	bit    float64
+}
+
+func (m *Model) siteRound(c *code, units []*unit, random *rand.Rand) func() {
+	values, sites := instrument.Sites(c.Code)
+	all, total := make([]executions, len(sites)), 0.0
+	for i, v := range values {
+		x := &all[i]
+		x.at, x.bit, x.bits = random.Float64(), random.Float64(), sites[i].Bits
+		for _, u := range units {
+			for _, e := range u.instances[v.ID] {
+				x.add(u.items[u.events[e].item].Weight)
+				x.units, x.events = append(x.units, u), append(x.events, e)
+			}
+		}
+		total += x.total()
+	}
+	m.Sites = make([][]Effect, len(sites))
+	return func() {
+		for i := range all {
+			x := &all[i]
+			for n := math.Ceil(roundSamples * x.total() / total); n > 0; n-- {
+				// Another irrational step, so that the bit has nothing to do with the event.
+				_, x.bit = math.Modf(x.bit + math.Sqrt2)
+				nth := x.next()
+				m.Sites[i] = append(m.Sites[i], x.units[nth].flip(x.events[nth], int(x.bit*float64(x.bits))))
+			}
+		}
+	}
+}
+
+func (m *Model) inputRound(l *Launch, units []*unit, random *rand.Rand) func() {
+	// An input's zeros are kept apart from its other elements, since their errors are of other classes.
+	var spreads [][2]spread
+	var seeds [][2][]seed
+	for _, u := range units {
+		for _, s := range u.seeds {
+			memory, offset, _ := u.global(s.address)
+			if !l.Arguments[memory].Exposed {
+				continue
+			}
+			stored := l.Use(memory, offset)&probe.Stored != 0
+			i := slices.IndexFunc(m.Inputs, func(in *Input) bool { return in.Memory == memory && in.Stored == stored })
+			if i < 0 {
+				i, m.Inputs = len(m.Inputs), append(m.Inputs, &Input{Memory: memory, Stored: stored, width: 8 * int(s.width)})
+				spreads, seeds = append(spreads, [2]spread{}), append(seeds, [2][]seed{})
+			}
+			weight, kind := float64(s.width)*u.items[u.events[s.time].item].Weight, min(s.right(), 1)
+			m.Inputs[i].Loaded += weight
+			spreads[i][kind].add(weight)
+			seeds[i][kind] = append(seeds[i][kind], s)
+		}
+	}
+	return func() {
+		for i, in := range m.Inputs {
+			for class := range Class(Classes) {
+				kind := 1
+				if class > toZero && len(seeds[i][0]) > 0 || len(seeds[i][1]) == 0 {
+					kind = 0
+				}
+				for n := 0; n < 2 && class.within(in.width) == class; n++ {
+					in.Effects[class] = append(in.Effects[class], seeds[i][kind][spreads[i][kind].next()].spoil(class, random))
+				}
+			}
+		}
+	}
+}
+
+// finish gives the classes that are too wide for an input the effects of the widest that is not.
+func (in *Input) finish() {
+	for class := range Class(Classes) {
+		in.Effects[class] = in.Effects[class.within(in.width)]
+	}
+}
