@@ -18,6 +18,7 @@ import (
 	"durans/internal/inject/store"
 	"durans/internal/inject/trial"
 	"durans/internal/kernel/fault"
+	"durans/internal/predict/forecast"
 	"durans/internal/prose"
 	"durans/internal/slurm"
 )
@@ -80,8 +81,8 @@ crash or hang. The same command resumes a campaign, and more --runs extend it.`,
 			return errors.New("name a program to run, as in `durans inject --out results -- ./simulate`")
 		case *margin > 0 && flags.Changed("runs"):
 			return errors.New("--runs and --margin are two ways to end a campaign; leave one out")
-		case *csv != "" && filepath.Base(*csv) == store.FileName:
-			return errors.New("--csv would overwrite a campaign's database; name another file")
+		case slices.Contains([]string{store.FileName, forecast.FileName}, filepath.Base(*csv)):
+			return errors.New("--csv would overwrite a campaign or a prediction; name another file")
 		}
 		if err := campaign.Check(o.Plan); err != nil {
 			return err

@@ -56,7 +56,7 @@ fails, the program carries on and gets the results that it would have got.`,
 	}
 	root.SetVersionTemplate("durans {{.Version}}\n")
 	root.AddCommand(runCommand(), demoCommand(), devicesCommand(), statusCommand(), doctorCommand(), benchCommand(), versionCommand())
-	root.AddCommand(keygenCommand(), serveCommand(), drainCommand(), injectCommand(), reportCommand(), slurmNodeCommand(), injectTaskCommand())
+	root.AddCommand(keygenCommand(), serveCommand(), drainCommand(), injectCommand(), predictCommand(), reportCommand(), slurmNodeCommand(), injectTaskCommand())
 	// Left alone, these two answer a mistake with help and success.
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
