@@ -247,6 +247,14 @@ func TestARuleWithNothingToJudgeIsSaid(t *testing.T) {
 	}
 }
 
+// A task's recording would otherwise put right the file that another task's check command is about to read.
+func TestEveryRunUnderACheckCommandTakesItsTurn(t *testing.T) {
+	t.Parallel()
+	lock := filepath.Join(t.TempDir(), "lock")
+	program := harness.New("sh", "-c", `flock -n -E 75 "$1" true; [ $? = 75 ] && exec "$0" seen`, harness.Program(t, "soft").Args[0], lock)
+	open(t, program, lab.Config{Rule: trial.Rule{Check: "true"}, Lock: lock})
+}
+
 func TestProgramsThatCannotBeStudied(t *testing.T) {
 	t.Parallel()
 	for want, c := range map[string]struct {

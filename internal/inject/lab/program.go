@@ -58,7 +58,7 @@ type errand struct {
 }
 
 func (l *Lab) runProgram(ctx context.Context, e errand) (*programRun, error) {
-	if e.check {
+	if l.config.Rule.Check != "" { // even a run that is not checked writes the program's files
 		unlock, err := lock(ctx, l.config.Lock)
 		if err != nil {
 			return nil, err
