@@ -76,7 +76,7 @@ func TestSetsAreSummedApart(t *testing.T) {
 	timed := newTimed(kernels[1:], []costs{{Kernels: 2, Cold: 10, Warm: 1, Setup: 1, Fast: 0.01, Full: 0.1}}, "")
 	near(t, "the speed-up, cold", timed.Speedups[0].ColdMean, 50, 1e-9)
 	near(t, "the speed-up by kernels", timed.Speedups[1].WarmMedian, 1000, 1e-9)
-	near(t, "the speed-up at equal error", timed.Speedups[2].WarmMean, 1+0.02*float64(timed.EqualRuns), 1e-9)
+	near(t, "the speed-up at equal error", timed.Speedups[3].WarmMean, 1+0.02*float64(timed.EqualRuns), 1e-9)
 }
 
 func TestTheTestSetMustBeAskedFor(t *testing.T) {

@@ -10,17 +10,22 @@ import (
 	"syscall"
 	"time"
 
+	"durans/internal/prose"
 	"durans/test/accuracy/suite"
 )
 
 // run makes `durans FLAGS -- PROGRAM` with more variables, and returns the seconds that it took.
 func (s *study) run(ctx context.Context, p suite.Program, flags []string, env ...string) (float64, error) {
-	command := exec.CommandContext(ctx, s.durans, slices.Concat(flags, []string{"--"}, p.Command(s.built))...)
+	return execute(ctx, slices.Concat([]string{s.durans}, flags, []string{"--"}, p.Command(s.built)), env...)
+}
+
+func execute(ctx context.Context, words []string, env ...string) (float64, error) {
+	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	command.Env = append(os.Environ(), env...)
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	start := time.Now()
 	if output, err := command.CombinedOutput(); err != nil {
-		return 0, fmt.Errorf("%s: durans %s failed (%w):\n%s", p.Name, flags[0], err, output)
+		return 0, fmt.Errorf("%s failed (%w):\n%s", prose.Command(words), err, output)
 	}
 	return time.Since(start).Seconds(), nil
 }

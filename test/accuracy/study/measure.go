@@ -12,8 +12,8 @@ import (
 	"durans/internal/layout"
 )
 
-// How many predictions, runs on the recording and runs of the whole program are timed; the runs are for each kernel.
-const warmPredictions, fastRuns, fullRuns = 3, 100, 10
+// How many warm commands, runs on the recording and runs of the whole program are timed; the runs are for each kernel.
+const warmCommands, fastRuns, fullRuns = 3, 100, 10
 
 // costs are a program's times, in seconds.
 type costs struct {
@@ -22,6 +22,8 @@ type costs struct {
 	// Cold and Warm are whole predictions, with an empty driver cache and with the one that the first left.
 	Cold float64 `json:"predict_cold"`
 	Warm float64 `json:"predict_warm"`
+	// Native is the program without Durans, which no injector that runs all of it can beat.
+	Native float64 `json:"native"`
 	// Injection has a warm cache. Fast and Full are the mean run, with each kernel counting the same.
 	Setup float64 `json:"inject_setup"`
 	Fast  float64 `json:"inject_run"`
@@ -35,13 +37,20 @@ func (s *study) measure(ctx context.Context, t truth) (c costs, err error) {
 		return c, err
 	}
 	defer os.RemoveAll(cache)
-	times := make([]float64, 1+warmPredictions)
+	times := make([]float64, 1+warmCommands)
 	for i := range times {
 		if _, times[i], err = s.predict(ctx, t.Program, 0, "POCL_CACHE_DIR="+cache); err != nil {
 			return c, err
 		}
 	}
 	c.Cold, c.Warm = times[0], quantile(times[1:], 0.5)
+
+	for i := range times {
+		if times[i], err = execute(ctx, t.Command(s.built)); err != nil {
+			return c, err
+		}
+	}
+	c.Native = quantile(times[1:], 0.5)
 
 	// The first pass only fills the usual cache, as it mostly is already.
 	if err := s.timeInjection(ctx, t, &c, false); err != nil {

@@ -71,6 +71,7 @@ func newTimed(set []kernel, programs []costs, device string) timed {
 	t.Speedups = []speedup{
 		against("5,000 whole-program injections in each program", costs.fullByProgram),
 		against("5,000 in each kernel, as in the paper", costs.fullByKernel),
+		against("5,000 native runs of each program", func(c costs) float64 { return paperRuns * c.Native }),
 		against(fmt.Sprintf("`inject` at equal error, %d runs in each kernel", t.EqualRuns), t.atEqualError),
 	}
 	return t
@@ -85,11 +86,11 @@ func (all timing) markdown() (text string) {
 	}
 	for _, t := range all {
 		programs := table{{
-			"Program", "Kernels", "Predict, cold, s", "warm, s", "Inject's set-up, s", "A run, ms", "with `--full`, ms",
+			"Program", "Kernels", "Native, s", "Predict, cold, s", "warm, s", "Inject's set-up, s", "A run, ms", "with `--full`, ms",
 			"5,000 of those, s", "in each kernel, s", "Equal error, s",
 		}}
 		for _, c := range t.Programs {
-			programs.add(slices.Concat([]string{"`" + c.Program + "`", strconv.Itoa(c.Kernels)}, numbers("%.2f", c.Cold, c.Warm, c.Setup, 1000*c.Fast),
+			programs.add(slices.Concat([]string{"`" + c.Program + "`", strconv.Itoa(c.Kernels)}, numbers("%.2f", c.Native, c.Cold, c.Warm, c.Setup, 1000*c.Fast),
 				numbers("%.0f", 1000*c.Full, c.fullByProgram(), c.fullByKernel()), numbers("%.2f", t.atEqualError(c)))...)
 		}
 		speedups := table{{"Speed-up of prediction over", "Cold, mean", "median", "Warm, mean", "median"}}
