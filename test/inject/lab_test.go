@@ -109,6 +109,18 @@ func TestKnownOutcomes(t *testing.T) {
 	})
 }
 
+func TestAFaultCanWriteAReadOnlyBuffer(t *testing.T) {
+	bothWays(t, func(t *testing.T, config lab.Config) {
+		s := open(t, harness.Program(t, "soft", "lent"), config)
+		if got := summary(s.flip(0, fault.Compare, 0)); got != "sdc 1 wrong" {
+			t.Errorf("got %q", got)
+		}
+		if got := s.flip(0, fault.Load, 0); got.Class != trial.Masked || got.Strike.Before[0] != 0 {
+			t.Errorf("the next run is %q, and loads %v", summary(got), got.Strike.Before)
+		}
+	})
+}
+
 func TestUsersJudge(t *testing.T) {
 	bothWays(t, func(t *testing.T, config lab.Config) {
 		program := harness.Program(t, "soft", "rounded")

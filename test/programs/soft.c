@@ -89,6 +89,15 @@ static void unread(void) {
 	CHECK(clFinish(rig.queue));
 }
 
+// lent has a kernel that would write its read-only input if that were out of bounds, as it never is.
+static void lent(void) {
+	begin();
+	program = build(rig.context, "kernel void mend(global uint *in) { if (in[get_global_id(0)] > 99) in[get_global_id(0)] = 99; }", NULL);
+	cl_mem in = zeroed_buffer(rig.context, CL_MEM_READ_ONLY, SIZE);
+	run("mend", 0, in, NULL, NULL);
+	print_hash(rig.queue, in);
+}
+
 // rounded prints its values to the nearest half, and fails if one is absurd.
 static void rounded(void) {
 	float values[WORDS];
@@ -156,4 +165,4 @@ static void cached(void) {
 }
 
 MAIN(SCENARIO(seen), SCENARIO(overwritten), SCENARIO(indexed), SCENARIO(looped), SCENARIO(printed), SCENARIO(rounded), SCENARIO(mixed),
-	SCENARIO(unread), SCENARIO(restless), SCENARIO(cached))
+	SCENARIO(unread), SCENARIO(lent), SCENARIO(restless), SCENARIO(cached))

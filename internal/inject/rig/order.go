@@ -95,6 +95,8 @@ type Launch struct {
 	trial.Launch
 	Lane command.ID
 	Nth  int
+	// Exposed has those of its step's Lent that a fault could make it write.
+	Exposed []int
 	// Chance is set if it was predicted.
 	Chance forecast.Chance
 }

@@ -67,7 +67,9 @@ func (p *player) open(order Order) (err error) {
 		}
 	}
 	if order.Surveyed {
-		err = p.load(order.Tape)
+		if err = p.load(order.Tape); err == nil {
+			p.expose()
+		}
 	}
 	return err
 }

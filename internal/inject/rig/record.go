@@ -47,8 +47,7 @@ func (r *recorder) submit(c *command.Command) (ran, error) {
 	if result.Took, result.Printed = time.Since(start), done.printed; err != nil {
 		return done, err
 	}
-	after, err := r.sums(c, command.Borrows)
-	if err != nil {
+	if result.Borrowed, err = r.sums(c, command.Borrows); err != nil {
 		return done, err
 	}
 	// A read-only input that a kernel has left as it was need not be saved and compared in every run.
@@ -56,7 +55,7 @@ func (r *recorder) submit(c *command.Command) (ran, error) {
 	kept.Access = slices.Clone(c.Access)
 	for i, a := range kept.Access {
 		if a.Mode == command.Borrows {
-			if kept.Access[i].Mode = command.Writes; slices.Equal(before, after) {
+			if kept.Access[i].Mode = command.Writes; slices.Equal(before, result.Borrowed) {
 				kept.Access[i].Mode, result.Lent = command.Reads, append(result.Lent, i)
 			}
 		}

@@ -87,7 +87,7 @@ func (s *surveyor) visit(step *tape.Step) error {
 	if err != nil {
 		return err
 	}
-	entry := Launch{Lane: step.Lane, Nth: s.launched[step.Lane]}
+	entry := Launch{Lane: step.Lane, Nth: s.launched[step.Lane], Exposed: l.exposed(step)}
 	s.launched[step.Lane]++
 	for _, r := range memory(&step.Command) {
 		entry.Bytes += r.Size

@@ -36,6 +36,8 @@ type Result struct {
 	Origin []byte
 	// Lent has the index of each range that a launch borrows, and that is recorded as only read since it left that as it was.
 	Lent []int
+	// Borrowed has each allocation that a launch borrows, as it left that.
+	Borrowed []State
 	// Took is the time that the command ran for, and Waited how long the device had been idle.
 	Took, Waited time.Duration
 }

@@ -58,6 +58,14 @@ func loadedValues(k *ir.Kernel) map[*ir.Value]bool {
 	return values
 }
 
+// Stores reports whether any instruction could write a parameter's buffer.
+func Stores(k *ir.Kernel, param int) bool {
+	return k.Has(func(v *ir.Value) bool {
+		return slices.Contains([]ir.Op{ir.Store, ir.Copy, ir.Fill, ir.GroupCopy, ir.Atomic}, v.Op) &&
+			slices.ContainsFunc(v.Args[0].Targets, func(o *ir.Object) bool { return o != nil && o.Param != nil && o.Param.Index == param })
+	})
+}
+
 // Unit is the least part of a launch that can be run apart from the rest.
 type Unit int
 

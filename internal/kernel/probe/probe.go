@@ -88,6 +88,9 @@ func (p *Program) Kernel(name string) (*Kernel, error) {
 	return k, nil
 }
 
+// Stores reports whether any instruction could write a parameter's buffer.
+func (k *Kernel) Stores(param int) bool { return instrument.Stores(k.plan.Kernel, param) }
+
 // Grid is the work-items of a launch.
 type Grid struct {
 	Dims                  uint32

@@ -1,0 +1,41 @@
+package rig
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"durans/internal/command"
+	"durans/internal/inject/tape"
+	"durans/internal/opencl/op"
+)
+
+// exposed returns those of a step's Lent that its kernel has a store to. The recorded launch changed none, but a fault can.
+func (l *launch) exposed(s *tape.Step) []int {
+	k, err := l.probe()
+	if err != nil {
+		return s.Lent
+	}
+	stored := map[command.ID]bool{}
+	for i, arg := range l.op.Args {
+		if op.Form(arg[0]) != op.Object || len(s.Lent) == 0 || !k.Stores(i) {
+			continue
+		}
+		id := command.ID(binary.LittleEndian.Uint64(arg[1:]))
+		if o := l.m.objects[id]; o != nil && o.SubBuffer != nil {
+			id = o.SubBuffer.Buffer
+		}
+		stored[id] = true
+	}
+	return slices.DeleteFunc(slices.Clone(s.Lent), func(i int) bool { return !stored[s.Access[i].Mem] })
+}
+
+// expose has runs save and compare those ranges, as they do all that a launch writes.
+func (p *player) expose() {
+	for n, l := range p.survey.Launches {
+		s := &p.tape.Steps[p.tape.Launches[n]]
+		for _, i := range l.Exposed {
+			s.Access[i].Mode = command.Writes
+			s.Left = append(s.Left, s.Borrowed[slices.IndexFunc(s.Borrowed, func(b tape.State) bool { return b.Mem == s.Access[i].Mem })])
+		}
+	}
+}
