@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// rounding is how far sums of floats may take a chance out of its range.
-const rounding = 1e-6
+// rounding is how far the model, which sums in single precision, may take a chance out of its range.
+const rounding = 1e-4
 
 func (c Chance) possible() bool {
 	return c.SDC >= -rounding && c.Crash >= -rounding && c.SDC+c.Crash <= 1+rounding
