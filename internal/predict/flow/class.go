@@ -12,12 +12,19 @@ import (
 // units of the last place. That decides whether a later sum rounds the error away, or a later comparison turns.
 type Class uint8
 
-// sizes has the logarithm of the least difference in each class. They are finest where rounding and exponents begin.
-var sizes = [...]int{0, 1, 2, 3, 4, 6, 9, 13, 18, 23, 25, 28, 31, 32, 42, 52, 56}
+// sizes has the logarithm of the least difference in each class. They are finest where rounding, bytes and exponents begin.
+var sizes = [...]int{0, 1, 2, 3, 4, 6, 8, 12, 16, 20, 23, 25, 28, 31, 32, 42, 52, 56, 63}
 
-// The classes come in this order: each size upwards, each downwards, and then those with a zero, which has no last place.
+// A class is four times the index of its size, plus these. A clean difference leaves the lower bits right, so a mask can drop it.
 const (
-	toZero = Class(2*len(sizes)) + iota
+	downwards Class = 1 << iota
+	clean
+	manners
+)
+
+// The last classes have a zero, which has no last place.
+const (
+	toZero = manners*Class(len(sizes)) + iota
 	zeroToOne
 	zeroToSmall // an integer below 256
 	zeroToFaint // as a float, too small to change a sum
@@ -25,10 +32,10 @@ const (
 	// Classes is how many there are.
 	Classes = int(zeroToLarge) + 1
 	// Gross is an error that no rounding hides.
-	Gross = Class(9)
+	Gross = manners * 10
 )
 
-func classify(right, wrong uint64, width int) Class {
+func classify(right, wrong uint64, width int) (class Class) {
 	switch {
 	case wrong == 0:
 		return toZero
@@ -42,53 +49,59 @@ func classify(right, wrong uint64, width int) Class {
 	default:
 		return zeroToLarge
 	}
-	difference, class := eval.Signed(wrong-right, width), 0
+	difference := eval.Signed(wrong-right, width)
 	if difference < 0 {
-		difference, class = -difference, len(sizes)
+		difference, class = -difference, downwards
 	}
-	return Class(class + sort.SearchInts(sizes[:], bits.Len64(uint64(difference))) - 1)
+	length := bits.Len64(uint64(difference))
+	if length-bits.TrailingZeros64(uint64(difference)) <= 3 {
+		class |= clean
+	}
+	return class + manners*Class(sort.SearchInts(sizes[:], length)-1)
 }
 
 // size orders classes by how hard they are to mask.
 func (c Class) size() int {
 	if c >= toZero {
-		return sizes[Gross]
+		c = Gross
 	}
-	return sizes[int(c)%len(sizes)]
+	return sizes[c/manners]
 }
 
-// within returns the nearest class that an element of that width can have.
-func (c Class) within(width int) Class {
+// like returns the class whose samples serve for this one, in an element of that width.
+func (c Class) like(width int) Class {
 	for c < toZero && c.size() >= width {
-		c--
+		c -= manners
+	}
+	if c < toZero && c.size() < 4 {
+		return c &^ clean
 	}
 	return c
 }
 
 // spoil returns a wrong value of the class.
 func (c Class) spoil(right uint64, width int, random *rand.Rand) uint64 {
-	between := func(low, high int) uint64 {
-		log := min(low+random.IntN(max(high-low, 1)), width-1)
-		return 1<<log + random.Uint64N(1<<log)
-	}
-	var difference uint64
-	switch i := int(c) % len(sizes); {
+	low, high := 0, 1
+	switch {
 	case c == toZero:
 		return 0
-	case c == zeroToOne:
-		difference = 1
 	case c == zeroToSmall:
-		difference = between(1, 8)
+		low, high = 1, 8
 	case c == zeroToFaint:
-		difference = between(8, width-3)
+		low, high = 8, width-3
 	case c == zeroToLarge:
-		difference = between(width-3, width)
-	case i == len(sizes)-1:
-		difference = between(sizes[i], width)
-	default:
-		difference = between(sizes[i], sizes[i+1])
+		low, high = width-3, width
+	case c < toZero-manners:
+		low, high = c.size(), (c + manners).size()
+	case c < toZero:
+		low, high = c.size(), width
 	}
-	if int(c) >= len(sizes) && c < toZero {
+	log := min(low+random.IntN(max(min(high, width)-low, 1)), width-1)
+	difference := uint64(1) << log
+	if c >= toZero || c&clean == 0 {
+		difference += random.Uint64N(difference)
+	}
+	if c < toZero && c&downwards != 0 {
 		difference = -difference
 	}
 	return (right + difference) & eval.Mask(width)

@@ -135,7 +135,7 @@ func (m *Model) inputRound(l *Launch, units []*unit, random *rand.Rand) func() {
 				if class > toZero && len(seeds[i][0]) > 0 || len(seeds[i][1]) == 0 {
 					kind = 0
 				}
-				for n := 0; n < 2 && class.within(in.width) == class; n++ {
+				for n := 0; n < 2 && class.like(in.width) == class; n++ {
 					in.Effects[class] = append(in.Effects[class], seeds[i][kind][spreads[i][kind].next()].spoil(class, random))
 				}
 			}
@@ -143,9 +143,9 @@ func (m *Model) inputRound(l *Launch, units []*unit, random *rand.Rand) func() {
 	}
 }
 
-// finish gives the classes that are too wide for an input the effects of the widest that is not.
+// finish gives each class that was not sampled the effects of the one like it.
 func (in *Input) finish() {
 	for class := range Class(Classes) {
-		in.Effects[class] = in.Effects[class.within(in.width)]
+		in.Effects[class] = in.Effects[class.like(in.width)]
 	}
 }
