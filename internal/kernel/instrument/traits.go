@@ -41,6 +41,8 @@ func loadedValues(k *ir.Kernel) map[*ir.Value]bool {
 			switch v.Op {
 			case ir.Atomic, ir.ImageRead, ir.ImageQuery, ir.Print, ir.ToInteger:
 				loaded = true
+			case ir.Compare:
+				loaded = loaded || comparesBuffers(v)
 			case ir.Load:
 				loaded = loaded || dirty(v.Args[0])
 			case ir.Store, ir.Fill, ir.Copy:
@@ -56,6 +58,17 @@ func loadedValues(k *ir.Kernel) map[*ir.Value]bool {
 		}
 	}
 	return values
+}
+
+// comparesBuffers reports whether a comparison can tell which buffers a launch was given, as one for work in place does.
+func comparesBuffers(v *ir.Value) bool {
+	buffers := map[*ir.Object]bool{}
+	for _, o := range slices.Concat(v.Args[0].Targets, v.Args[1].Targets) {
+		if o != nil && o.Param != nil {
+			buffers[o] = true
+		}
+	}
+	return len(buffers) > 1
 }
 
 // Stores reports whether any instruction could write a parameter's buffer.

@@ -46,20 +46,22 @@ func TestRefusals(t *testing.T) {
 
 func TestSteady(t *testing.T) {
 	bodies := map[string]bool{
-		"for (int j = 0; j < n; j++) p[i] += p[i + j] / n;":           true,
-		"int a[4] = {1, 2, 3, n}; p[a[i & 3] + s.n + table[n]] = *p;": true,
-		"p[p[i]] = 1;":                      false,
-		"if (p[i]) p[i] = 2;":               false,
-		"p[i] = n / p[i];":                  false,
-		"int a[4]; a[i] = *p; p[a[n]] = 1;": false,
+		"for (int j = 0; j < n; j++) p[i] += p[i + j] / n;":            true,
+		"int a[4] = {1, 2, 3, n}; p[a[i & 3] + s.n + table[n]] = *p;":  true,
+		"if (q) for (global int *at = p; at < p + n; at++) *at = *q;":  true,
+		"if (p != q) p[i] = 1;":                                        false,
+		"p[p[i]] = 1;":                                                 false,
+		"if (p[i]) p[i] = 2;":                                          false,
+		"p[i] = n / p[i];":                                             false,
+		"int a[4]; a[i] = *p; p[a[n]] = 1;":                            false,
 		"S copies[2]; copies[i] = *(global S *)p; p[copies[n].n] = 1;": false,
-		"p[atomic_inc(p)] = 1;":                 false,
-		"if (i < get_image_width(m)) p[i] = 1;": false,
+		"p[atomic_inc(p)] = 1;":                                        false,
+		"if (i < get_image_width(m)) p[i] = 1;":                        false,
 	}
 	text, names := "typedef struct { int n, more[9]; } S; constant int table[] = {1, 2};\n", map[string]string{}
 	for body := range bodies {
 		names[body] = fmt.Sprint("k", len(names))
-		text += fmt.Sprintf("kernel void %s(global int *p, int n, S s, image2d_t m) { int i = get_global_id(0); %s }\n", names[body], body)
+		text += fmt.Sprintf("kernel void %s(global int *p, global int *q, int n, S s, image2d_t m) { int i = get_global_id(0); %s }\n", names[body], body)
 	}
 	_, p, err := compile(t, cltest.Open(t), text, "")
 	must(p, err)(t)
