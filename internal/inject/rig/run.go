@@ -148,7 +148,7 @@ func (r *run) read(first *tape.Step) (*News, error) {
 		s := &r.tape.Steps[i]
 		c := s.Command
 		c.Data = r.piece[:c.Size]
-		if _, err := r.machine.run(&c); err != nil {
+		if _, err := r.run(&c); err != nil {
 			return nil, err
 		}
 		if xxh3.Hash128(c.Data) == s.Sum {
