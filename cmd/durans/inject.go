@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"durans/internal/kernel/fault"
 	"durans/internal/predict/forecast"
 	"durans/internal/prose"
+	"durans/internal/protect"
 	"durans/internal/slurm"
 )
 
@@ -34,6 +36,7 @@ work-item, and count how many runs are masked, silently corrupted (SDC),
 crash or hang. The same command resumes a campaign, and more --runs extend it.`,
 		Example: `  durans inject --runs 1000 --seed 1 --out results -- ./simulate
   durans inject --margin 2% --kernel solve --type float --tolerance 1e-4 --out solve -- ./simulate
+  durans inject --protect predicted --budget 20% --out protected -- ./simulate
   durans inject --out results --run 17     repeat one run
   durans report results`,
 		DisableFlagsInUseLine: true,
@@ -53,6 +56,8 @@ crash or hang. The same command resumes a campaign, and more --runs extend it.`,
 	tolerance := parsedFlag(command, "tolerance", "X", "", "accept elements that differ by up to X times the greater of 1 and their size", campaign.ParseTolerance)
 	shape := parsedFlag(command, "shape", "RxC", "", "the rows and columns of the result, for the pattern of each SDC", campaign.ParseShape)
 	check := flags.String("check", "", "judge by this shell `COMMAND`, which gets the program's output and exits 0 to accept it")
+	predicted := flags.String("protect", "", "duplicate the launches that durans run would, by the prediction in this `DIR`")
+	budget := parsedFlag(command, "budget", "PERCENT", "", "the extra time to spend on that, such as 20%, or all", protect.ParseBudget)
 	full := flags.Bool("full", false, "run the whole program for every fault")
 	jobs := parsedFlag(command, "jobs", "N", "", fmt.Sprintf("make this many runs at once (default 1, or with --slurm %d tasks)", arrayTasks), parseCount)
 	request := parsedFlag(command, "slurm", "OPTIONS", "", "make the runs in a job array, with these options of sbatch", slurm.ParseArrayRequest)
@@ -83,16 +88,24 @@ crash or hang. The same command resumes a campaign, and more --runs extend it.`,
 			return errors.New("--runs and --margin are two ways to end a campaign; leave one out")
 		case slices.Contains([]string{store.FileName, forecast.FileName}, filepath.Base(*csv)):
 			return errors.New("--csv would overwrite a campaign or a prediction; name another file")
+		case flags.Changed("protect") && *predicted == "":
+			return errors.New("give --protect the folder that `durans predict` wrote")
 		}
-		if err := campaign.Check(o.Plan); err != nil {
+		if err := cmp.Or(protect.CheckFlags(*predicted != "", flags.Changed("budget")), campaign.Check(o.Plan)); err != nil {
 			return err
 		}
 		ctx, stop := interruptible()
 		defer stop()
+		protected := func(o *campaign.Options) error {
+			if *predicted == "" {
+				return nil
+			}
+			return o.Protect(*predicted, *budget)
+		}
 		var err error
 		if *repeat > 0 {
-			err = repeatRun(ctx, o, flags.Changed, *repeat, *asJSON)
-		} else {
+			err = repeatRun(ctx, o, flags.Changed, protected, *repeat, *asJSON)
+		} else if err = protected(&o); err == nil {
 			err = conduct(ctx, o, *csv, *asJSON)
 		}
 		if ctx.Err() != nil {
@@ -160,7 +173,7 @@ func conduct(ctx context.Context, o campaign.Options, csv string, asJSON bool) e
 }
 
 // repeatRun takes the plan from the stored campaign, with which any part that is given must agree.
-func repeatRun(ctx context.Context, o campaign.Options, changed func(flag string) bool, id int, asJSON bool) error {
+func repeatRun(ctx context.Context, o campaign.Options, changed func(flag string) bool, protected func(*campaign.Options) error, id int, asJSON bool) error {
 	c, err := store.Load(o.Dir)
 	if err != nil {
 		return err
@@ -181,10 +194,13 @@ func repeatRun(ctx context.Context, o campaign.Options, changed func(flag string
 	if slices.ContainsFunc([]string{"type", "tolerance", "shape", "check"}, changed) {
 		given.Rule = o.Plan.Rule
 	}
-	if err := c.Differs(o.Dir, given); err != nil {
+	o.Plan, o.Slurm = given, nil
+	if err := protected(&o); err != nil {
 		return err
 	}
-	o.Plan, o.Slurm = given, nil
+	if err := c.Differs(o.Dir, o.Plan); err != nil {
+		return err
+	}
 	o.Say("repeating with " + prose.Command(given.Command))
 	run, agrees, err := campaign.Repeat(ctx, o, c, id)
 	if err == nil && asJSON {

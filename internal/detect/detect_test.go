@@ -98,6 +98,15 @@ func TestDuplicateVotes(t *testing.T) {
 	}
 }
 
+func TestDuplicateComparesWhatIsPrinted(t *testing.T) {
+	d := newDevice(t, false) // each run prints its own number
+	ticket, f := d.guard.Submit(launch(command.Duplicate|command.Prints), nil)
+	defer d.guard.Release(ticket)
+	if text := d.guard.Output(&ticket); f != nil || d.found != command.Erratic || string(text) != "3" {
+		t.Errorf("got %+v, findings %#x and the output %q", f, d.found, text)
+	}
+}
+
 func TestDuplicateSaysWhenItHasNoRoom(t *testing.T) {
 	d := newDevice(t, false)
 	r := d.allocate(1, BlockSize)

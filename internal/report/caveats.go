@@ -18,6 +18,9 @@ func (r *Report) caveats() []string {
 	if r.Rule.Tolerance > 0 || r.Rule.Check != "" { // a type or a shape alone changes no verdict
 		say("The campaign judged by another rule (%s). The prediction takes any changed byte for an SDC, so the rates need not agree.", r.RuleFlags())
 	}
+	if r.Protect != nil {
+		say("The campaign duplicated launches (--budget %v). The prediction is for the program with no protection, so the rates need not agree.", r.Protect.Budget)
+	}
 	if len(r.Filter.Lines)+len(r.Filter.Classes) > 0 {
 		say("The campaign struck only some instructions (%s). The prediction covers them all, so rates need not agree where they include others.", r.Filter)
 	} else if len(r.Filter.Kernels) > 0 {

@@ -68,6 +68,16 @@ func TestArrayEqualsALocalCampaign(t *testing.T) {
 	}
 }
 
+func TestArrayDuplicatesTheCampaignsChoice(t *testing.T) {
+	s := start(t, "pthread").study("")
+	predicted := t.TempDir()
+	harness.New(harness.Durans(t), append([]string{"predict", "--out", predicted, "--"}, s.program...)...).Succeed(t)
+	s.inject(s.dir, "--slurm", "--gres=gpu:1", "--jobs=1", "--class=convert", "--protect", predicted, "--budget=all").Succeed(t)
+	if runs := s.read("runs.csv"); !strings.Contains(runs, ",true,true,") {
+		t.Errorf("no run was corrected:\n%s", runs)
+	}
+}
+
 func TestArrayUsesOnlyItsGrantedDevice(t *testing.T) {
 	r := start(t, "pthread basic")
 	holder := r.occupy("--gres=gpu:1")

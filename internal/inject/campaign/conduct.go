@@ -11,6 +11,7 @@ import (
 	"durans/internal/inject/lab"
 	"durans/internal/inject/store"
 	"durans/internal/prose"
+	"durans/internal/protect/planner"
 	"durans/internal/slurm"
 )
 
@@ -24,6 +25,8 @@ type Options struct {
 	// Slurm, unless nil, has the options of the job array that makes the runs.
 	Slurm slurm.Request
 	Say   func(text string)
+
+	planned *planner.Planned // by Protect
 }
 
 func (o *Options) open(ctx context.Context) (*lab.Lab, error) {
@@ -54,6 +57,9 @@ func Conduct(ctx context.Context, o Options) (*store.Campaign, error) {
 	defer l.Close()
 	o.nameSkipped(l)
 	sampler, err := NewSampler(o.Plan, l.Profile())
+	if err == nil && o.planned != nil && folder.Campaign == nil {
+		err = o.choose(ctx, l)
+	}
 	if err == nil {
 		err = folder.Begin(l.Profile())
 	}
@@ -67,7 +73,8 @@ func Conduct(ctx context.Context, o Options) (*store.Campaign, error) {
 	if stored := len(c.Runs) + len(c.Pending); stored > 0 {
 		o.Say(fmt.Sprintf("%s holds %s already", prose.Printable(o.Dir), prose.Count(stored, "run")))
 	}
-	runner := Jobs(l, o.Jobs)
+	o.Plan.Protect = c.Protect // with the choice that it began with
+	runner := Jobs(l, c.Protect, o.Jobs)
 	var bar Bar
 	defer bar.Clear()
 	if o.Slurm != nil {
@@ -107,7 +114,7 @@ func Repeat(ctx context.Context, o Options, c *store.Campaign, id int) (run stor
 	bench := l.Bench()
 	defer bench.Close()
 	run = store.Run{ID: id, Trial: sampler.Trial(id)}
-	if run.Outcome, err = bench.Try(ctx, run.Trial); err != nil {
+	if run.Outcome, err = try(ctx, bench, c.Protect, run.Trial); err != nil {
 		return run, false, err
 	}
 	for _, stored := range slices.Concat(c.Runs, c.Pending) {

@@ -17,11 +17,19 @@ import (
 const doubtTime = 500 * time.Millisecond
 
 func restsOnDeath(o trial.Outcome) bool {
-	return o.Class == trial.Crash && o.Kernel == "" || o.Class == trial.SDC && o.Live
+	return o.Class == trial.Crash && o.Kernel == "" || o.Class == trial.SDC && o.Live || o.Corrected && (o.Live || o.Unprotected == trial.Crash)
+}
+
+// try makes a run under a protection, which may be nil.
+func try(ctx context.Context, bench *lab.Bench, p *store.Protection, t trial.Trial) (trial.Outcome, error) {
+	if p.Duplicates(t.Launch) {
+		return bench.TryDuplicated(ctx, t)
+	}
+	return bench.Try(ctx, t)
 }
 
 // Jobs returns the Runner that makes so many runs at once on this machine.
-func Jobs(l *lab.Lab, jobs int) Runner {
+func Jobs(l *lab.Lab, p *store.Protection, jobs int) Runner {
 	return func(ctx context.Context, runs []store.Run, deliver func(store.Run)) error {
 		ctx, stop := context.WithCancelCause(ctx)
 		defer stop(nil)
@@ -36,7 +44,7 @@ func Jobs(l *lab.Lab, jobs int) Runner {
 				for i := int(next.Add(1)) - 1; i < len(runs) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
 					run := runs[i]
 					var err error
-					if run.Outcome, err = bench.Try(ctx, run.Trial); err != nil {
+					if run.Outcome, err = try(ctx, bench, p, run.Trial); err != nil {
 						stop(fmt.Errorf("run %d: %w", run.ID, err))
 						return
 					}

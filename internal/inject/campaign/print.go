@@ -23,11 +23,14 @@ type Summary struct {
 	Intervals map[string][2]float64 `json:"intervals"`
 	Pending   int                   `json:"pending"`
 	Device    string                `json:"device"`
+	// Protection is nil if there was none.
+	Protection *Coverage `json:"protection,omitempty"`
 }
 
 // Summarize counts the runs of whole batches.
 func Summarize(c *store.Campaign) Summary {
 	s := Summary{Kernels: c.Kernels(), Total: c.Total(), Intervals: map[string][2]float64{}, Pending: len(c.Pending), Device: c.Profile.Device}
+	s.Protection = coverageOf(c)
 	for _, class := range store.Classes {
 		low, high := store.Wilson(s.Total.Count(class), s.Total.Runs)
 		s.Intervals[string(class)] = [2]float64{low, high}
@@ -60,6 +63,9 @@ func (s Summary) Print(out io.Writer) error {
 	printCounts(table, "Crashes", s.Total.Causes)
 	printCounts(table, "Patterns of SDC", s.Total.Patterns)
 	fmt.Fprintf(table, "The real program was run for %d of %s.\n", s.Total.Live, prose.Count(s.Total.Runs, "run"))
+	if s.Protection != nil {
+		s.Protection.print(table)
+	}
 	if s.Pending > 0 {
 		fmt.Fprintf(table, "Not counted, since their batch is unfinished: %s.\n", prose.Count(s.Pending, "run"))
 	}
@@ -81,6 +87,14 @@ var columns = []string{
 	"outcome", "cause", "memory", "ended_in", "elements", "wrong", "absolute", "relative", "not_finite", "pattern", "live",
 }
 
+// columnsOf adds those that only a protected campaign has.
+func columnsOf(c *store.Campaign) []string {
+	if c.Protect == nil {
+		return columns
+	}
+	return append(slices.Clip(columns), "duplicated", "corrected", "unprotected")
+}
+
 // describe returns a run's fields by column. Those that it does not have are missing.
 func describe(c *store.Campaign, run store.Run) map[string]any {
 	f, strike := run.Fault, run.Strike
@@ -92,6 +106,7 @@ func describe(c *store.Campaign, run store.Run) map[string]any {
 	fields := map[string]any{
 		"id": run.ID, "kernel": c.KernelOf(run).Name, "launch": run.Launch + 1, "fault": f.Kind, "before": hex(strike.Before), "after": hex(strike.After),
 		"outcome": run.Class, "ended_in": run.Kernel, "live": run.Live,
+		"duplicated": c.Protect.Duplicates(run.Launch), "corrected": run.Corrected, "unprotected": run.Unprotected,
 	}
 	add := func(pairs ...any) {
 		for i := 0; i < len(pairs); i += 2 {
@@ -119,7 +134,7 @@ func describe(c *store.Campaign, run store.Run) map[string]any {
 
 // WriteCSV writes a line for each run that counts.
 func WriteCSV(out io.Writer, c *store.Campaign) error {
-	w := csv.NewWriter(out)
+	w, columns := csv.NewWriter(out), columnsOf(c)
 	_ = w.Write(columns) // Error has any failure
 	for _, run := range c.Runs {
 		fields, line := describe(c, run), make([]string, len(columns))
@@ -140,7 +155,7 @@ func WriteCSV(out io.Writer, c *store.Campaign) error {
 // PrintRun writes all that is known of one run.
 func PrintRun(out io.Writer, c *store.Campaign, run store.Run) error {
 	table, fields := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), describe(c, run)
-	for _, name := range columns {
+	for _, name := range columnsOf(c) {
 		if value, has := fields[name]; has && fmt.Sprint(value) != "" {
 			fmt.Fprintf(table, "%s\t%s\n", name, prose.Printable(fmt.Sprint(value)))
 		}

@@ -76,7 +76,7 @@ func (o *order) make(ctx context.Context, l *lab.Lab, path string) error {
 	defer stop(nil)
 	var mu sync.Mutex
 	var synced time.Time
-	err = Jobs(l, 1)(ctx, o.Runs, func(run store.Run) {
+	err = Jobs(l, o.Plan.Protect, 1)(ctx, o.Runs, func(run store.Run) {
 		mu.Lock()
 		defer mu.Unlock()
 		err := json.NewEncoder(file).Encode(entry{Run: run, Device: l.Profile().Device})

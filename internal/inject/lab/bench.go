@@ -34,12 +34,13 @@ func (b *Bench) Close() {
 
 // heard is what has been learnt of one run.
 type heard struct {
-	strike  *fault.Strike
-	outcome *trial.Outcome // the first
-	spread  *trial.Spread  // of the first read that differed
-	strayed bool
-	soiled  bool
-	early   bool // a result differed before any fault
+	strike    *fault.Strike
+	outcome   *trial.Outcome // the first
+	spread    *trial.Spread  // of the first read that differed
+	strayed   bool
+	soiled    bool
+	corrected bool
+	early     bool // a result differed before any fault
 	// death says how the driver's process ended, if it did, and late that the run was given up.
 	death string
 	late  bool
@@ -51,7 +52,7 @@ func (h *heard) note(n rig.News) error {
 	}
 	h.strike, h.outcome = cmp.Or(h.strike, n.Strike), cmp.Or(h.outcome, n.Outcome)
 	h.early = h.early || h.strike == nil && (n.Outcome != nil || n.Strayed)
-	h.strayed, h.soiled = h.strayed || n.Strayed, h.soiled || n.Soiled
+	h.strayed, h.soiled, h.corrected = h.strayed || n.Strayed, h.soiled || n.Soiled, h.corrected || n.Corrected
 	if n.Error != "" && (h.outcome == nil || n.Final) {
 		return errors.New(n.Error)
 	}
@@ -81,8 +82,23 @@ func (h *heard) conclude() (*trial.Outcome, error) {
 
 // Try is cheap in rising order of launches: to go back, it plays the tape from the start.
 func (b *Bench) Try(ctx context.Context, t trial.Trial) (trial.Outcome, error) {
+	return b.try(ctx, t, false)
+}
+
+// TryDuplicated is Try for a launch that is protected. A fault that is corrected is made again without that, to see what was averted.
+func (b *Bench) TryDuplicated(ctx context.Context, t trial.Trial) (trial.Outcome, error) {
+	outcome, err := b.try(ctx, t, true)
+	if err != nil || !outcome.Corrected {
+		return outcome, err
+	}
+	bare, err := b.Try(ctx, t)
+	outcome.Unprotected, outcome.Live = bare.Class, outcome.Live || bare.Live
+	return outcome, err
+}
+
+func (b *Bench) try(ctx context.Context, t trial.Trial, duplicate bool) (trial.Outcome, error) {
 	at := b.lab.places[t.Launch]
-	shot := &rig.Shot{Launch: at.launch, Fault: t.Fault}
+	shot := &rig.Shot{Launch: at.launch, Fault: t.Fault, Duplicate: duplicate}
 	if !b.full {
 		h, err := b.play(ctx, at, shot)
 		if err != nil {
@@ -91,7 +107,7 @@ func (b *Bench) Try(ctx context.Context, t trial.Trial) (trial.Outcome, error) {
 		if outcome, err := h.conclude(); err != nil {
 			return trial.Outcome{}, err
 		} else if outcome != nil {
-			outcome.Strike = *h.strike
+			outcome.Strike, outcome.Corrected = *h.strike, h.corrected
 			return *outcome, nil
 		}
 	}
@@ -138,6 +154,6 @@ func (l *Lab) live(ctx context.Context, at place, shot *rig.Shot, whole bool) (t
 	default:
 		outcome = &trial.Outcome{Class: trial.Masked}
 	}
-	outcome.Strike, outcome.Live = *r.strike, true
+	outcome.Strike, outcome.Live, outcome.Corrected = *r.strike, true, r.corrected
 	return *outcome, nil
 }

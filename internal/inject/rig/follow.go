@@ -81,7 +81,7 @@ func (f *follower) runLaunch(c *command.Command) (r ran, news *News, err error) 
 	switch shot := f.order.Shot; {
 	case shot != nil && f.survey.Launches[shot.Launch].Lane == c.Lane && f.survey.Launches[shot.Launch].Nth == t.launched:
 		if err = f.save(c.Lane, written(c)...); err == nil {
-			outcome, err = f.strike(l, shot)
+			outcome, err = f.shoot(l, *c, shot)
 		}
 		f.order.Wary, r.printed = true, l.printed
 	case f.order.Wary:

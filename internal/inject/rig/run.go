@@ -31,7 +31,7 @@ var masked = News{Outcome: &trial.Outcome{Class: trial.Masked}}
 
 func (r *run) try(target int, shot *Shot) (News, error) {
 	s := &r.tape.Steps[target]
-	news, err := r.exec(s, func(l *launch) (*trial.Outcome, error) { return r.strike(l, shot) })
+	news, err := r.exec(s, func(l *launch) (*trial.Outcome, error) { return r.shoot(l, s.AsGiven(), shot) })
 	if id, _ := flipped(&s.Command, shot.Fault); shot.Fault.Kind == fault.Memory && !slices.Contains(written(&s.Command), id) {
 		r.tainted[id] = true
 	}

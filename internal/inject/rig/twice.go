@@ -1,8 +1,13 @@
 package rig
 
 import (
+	"errors"
+	"fmt"
+
 	"durans/internal/command"
 	"durans/internal/detect"
+	"durans/internal/inject/trial"
+	"durans/internal/kernel/fault"
 	"durans/internal/opencl/driver"
 	"durans/internal/worker"
 )
@@ -64,3 +69,41 @@ func (d *duplicator) Output(*worker.Ticket) (printed []byte) {
 
 func (d *duplicator) Found(_ uint64, findings command.Findings) { d.found = findings }
 func (d *duplicator) Running(run func())                        { run() }
+
+var errSettled = errors.New("the fault has settled the run")
+
+// shoot is strike, through the guard if the launch is protected. Given is its command with all that it may write.
+// The fault is in the second run, whose results would stand if it were missed. One in memory would be in both, so one run does.
+func (s *striker) shoot(l *launch, given command.Command, shot *Shot) (outcome *trial.Outcome, err error) {
+	if !shot.Duplicate || shot.Fault.Kind == fault.Memory {
+		return s.strike(l, shot)
+	}
+	struck := false
+	found, printed, err := s.duplicate(given, func(nth int) (_ []byte, err error) {
+		if nth != 1 {
+			r, err := s.run(l.c)
+			return r.printed, err
+		}
+		struck = true
+		if outcome, err = s.strike(l, shot); outcome != nil && err == nil {
+			err = errSettled
+		}
+		return l.printed, err
+	})
+	switch {
+	case errors.Is(err, errSettled):
+		return outcome, nil
+	case err != nil:
+		return nil, err
+	case found&command.Cramped != 0:
+		return nil, fmt.Errorf("the device has no room for the copies that duplicating kernel %q takes; use fewer --jobs, or a smaller problem", l.name)
+	case found&command.Erratic != 0:
+		return nil, fmt.Errorf("two runs of kernel %q with no fault differed, so it does not run the same way each time", l.name)
+	case !struck: // it has no results to compare
+		return s.strike(l, shot)
+	case found&command.Settled != 0:
+		s.line.Tell(News{Corrected: true})
+	}
+	l.printed = printed
+	return nil, nil
+}

@@ -49,6 +49,9 @@ func (c *Campaign) check() error {
 	if err := c.Profile.Check(); err != nil {
 		return err
 	}
+	if err := c.Protect.check(len(c.Profile.Launches)); err != nil {
+		return err
+	}
 	for i, run := range c.Runs {
 		if run.ID != i+1 {
 			return fmt.Errorf("run %d is missing", i+1)

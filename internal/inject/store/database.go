@@ -15,8 +15,8 @@ import (
 const (
 	// FileName is the database's name in its folder.
 	FileName = "campaign.db"
-	// Format is the database's user_version.
-	Format = 1
+	// Format is the newest user_version of the database.
+	Format = 2
 
 	applicationID = 0x44524e53 // DRNS
 )

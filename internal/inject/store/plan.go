@@ -17,6 +17,8 @@ type Plan struct {
 	Kind    fault.Kind `json:"fault"`
 	Filter  Filter     `json:"filter"`
 	Rule    trial.Rule `json:"rule"`
+	// Protect is nil if no launch is duplicated.
+	Protect *Protection `json:"protect,omitempty"`
 }
 
 // Filter narrows where faults strike. An empty list lets everything pass.
@@ -91,7 +93,7 @@ func (p Plan) RuleFlags() string {
 // Differs returns nil if other would make the same runs as p, the plan of the campaign in dir.
 func (p Plan) Differs(dir string, other Plan) error {
 	stored, given := p.aspects(), other.aspects()
-	for i, aspect := range []string{"program", "seed", "kind of fault", "filter", "rule"} {
+	for i, aspect := range []string{"program", "seed", "kind of fault", "filter", "rule", "protection"} {
 		if stored[i] != given[i] {
 			return fmt.Errorf("%s holds a campaign with another %s (%s, not %s); repeat its command to resume it, or give --out a new folder",
 				prose.Printable(dir), aspect, stored[i], given[i])
@@ -102,7 +104,7 @@ func (p Plan) Differs(dir string, other Plan) error {
 
 func (p Plan) aspects() []string {
 	p.Rule.Check = asStored(p.Rule.Check)
-	return []string{storedCommand(p.Command), fmt.Sprint("--seed ", p.Seed), "--fault " + prose.Printable(string(p.Kind)), p.Filter.String(), p.RuleFlags()}
+	return []string{storedCommand(p.Command), fmt.Sprint("--seed ", p.Seed), "--fault " + prose.Printable(string(p.Kind)), p.Filter.String(), p.RuleFlags(), p.Protect.String()}
 }
 
 // asStored returns text as it comes back from JSON, which has no way to keep bytes that are not UTF-8.

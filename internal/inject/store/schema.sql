@@ -1,6 +1,6 @@
 -- Readers ignore tables that they do not know, so one can be added, with sites' key say, and the format stay the same.
 CREATE TABLE campaign (
-	plan     TEXT NOT NULL, -- JSON: command, seed, fault, filter, rule
+	plan     TEXT NOT NULL, -- JSON: command, seed, fault, filter, rule; in format 2, protect
 	identity TEXT NOT NULL,
 	device   TEXT NOT NULL,
 	counted  INTEGER NOT NULL -- runs 1 to this are a fair sample; the rest are part of a batch

@@ -11,6 +11,7 @@ import (
 	"durans/internal/inject/injecttest"
 	"durans/internal/inject/trial"
 	"durans/internal/kernel/fault"
+	"durans/internal/protect"
 )
 
 var writeFixture = flag.String("fixture", "", "write a new format's fixture in this folder")
@@ -66,6 +67,24 @@ func TestFormat1StaysReadable(t *testing.T) {
 		must(t, Write(*writeFixture, sample()))
 	}
 	expectStored(t, "testdata/format1", sample())
+}
+
+func TestOnlyAProtectedCampaignHasFormat2(t *testing.T) {
+	protected := sample()
+	protected.Protect = &Protection{Budget: protect.Budget{Percent: 20}, Prediction: "0123456789abcdef", Expected: 0.5, Launches: []int{1, 4}, Exact: true}
+	protected.Runs[1].Corrected, protected.Runs[1].Unprotected = true, trial.SDC
+	if *writeFixture != "" {
+		must(t, Write(filepath.Join(*writeFixture, "protected"), protected))
+	}
+	expectStored(t, "testdata/format2", protected)
+	for format, c := range map[byte]*Campaign{1: sample(), 2: protected} {
+		dir := t.TempDir()
+		must(t, Write(dir, c))
+		const userVersion = 63 // the last of its bytes in SQLite's header
+		if file, err := os.ReadFile(filepath.Join(dir, FileName)); err != nil || file[userVersion] != format {
+			t.Errorf("want format %d: %v", format, err)
+		}
+	}
 }
 
 func TestSummaryHasOneEntryForEachNameAndNoPendingRun(t *testing.T) {

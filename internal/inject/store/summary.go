@@ -37,6 +37,8 @@ type Tally struct {
 	SDC    int `json:"sdc"`
 	Crash  int `json:"crash"`
 	Hang   int `json:"hang"`
+	// Corrected counts the runs whose fault duplication put right. They are among the masked.
+	Corrected int `json:"corrected"`
 	// Live counts the runs that needed the real program.
 	Live     int                   `json:"live"`
 	Causes   map[string]int        `json:"causes,omitempty"`
@@ -48,6 +50,9 @@ func (t *Tally) Add(outcome trial.Outcome) {
 	t.Runs++
 	if outcome.Live {
 		t.Live++
+	}
+	if outcome.Corrected {
+		t.Corrected++
 	}
 	switch outcome.Class {
 	case trial.Masked:

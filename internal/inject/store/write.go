@@ -36,7 +36,7 @@ func Write(dir string, c *Campaign) error {
 		return err
 	}
 	err = transact(db, func(t *transaction) {
-		t.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s", applicationID, Format, schema))
+		t.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s", applicationID, c.format(), schema))
 		t.exec("INSERT INTO campaign VALUES (?, ?, ?, ?)", t.encode(c.Plan), c.Profile.Identity, c.Profile.Device, len(c.Runs))
 		t.writeProfile(c.Profile)
 		t.writeRuns(c.Runs)

@@ -62,6 +62,9 @@ type Outcome struct {
 	Spread *Spread `json:"spread,omitempty"`
 	// Live says that the real program was run, because it always is or because the recording no longer held.
 	Live bool `json:"live,omitempty"`
+	// Corrected says that duplication caught the fault and put it right. Unprotected is then how the same fault ends without it.
+	Corrected   bool  `json:"corrected,omitempty"`
+	Unprotected Class `json:"unprotected,omitempty"`
 }
 
 // Pattern is how the elements that differ lie in their matrix.
