@@ -17,7 +17,7 @@ type protection struct {
 }
 
 // choose returns the flags that protection gives a launch.
-func (c *Client) choose(op *Op) command.Flags {
+func (c *Client) choose(op *Op) (flags command.Flags) {
 	k := op.Kernel
 	if k.known == nil {
 		var stranger bool
@@ -29,14 +29,16 @@ func (c *Client) choose(op *Op) command.Flags {
 		c.firstLaunch = time.Now()
 	}
 	op.choice = c.chooser.Choose(k.known, op.Items, command.Written(op.Access), !k.record.skipped, time.Since(c.firstLaunch).Seconds())
-	switch {
-	case op.choice == nil:
+	if op.choice == nil {
 		return 0
-	case op.choice.Probe:
-		c.probe = op
-		return command.Duplicate | command.Timed | command.Notify
 	}
-	return command.Duplicate | command.Timed
+	if op.choice.Probe {
+		c.probe, flags = op, command.Notify
+	}
+	if op.choice.Duplicate {
+		flags |= command.Duplicate
+	}
+	return flags | command.Timed
 }
 
 // handleCost ignores that of a replay, which is recovery's time.
@@ -46,8 +48,10 @@ func (c *Client) handleCost(s *site, r *command.Reply) bool {
 		return false
 	}
 	if op := e.Tag.op; op != nil && op.choice != nil {
-		if r.Times[command.CostRuns] > 1 {
-			c.duplicates++
+		if twice := r.Times[command.CostRuns] > 1; twice == op.choice.Duplicate {
+			if twice {
+				c.duplicates++
+			}
 			run, extra := time.Duration(r.Times[command.CostRun]), time.Duration(r.Times[command.CostExtra])
 			c.chooser.Measure(op.choice, run.Seconds(), extra.Seconds(), time.Since(c.firstLaunch).Seconds())
 			op.choice = nil

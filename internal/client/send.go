@@ -129,7 +129,7 @@ func (c *Client) sendEntry(s *site, e *entry) bool {
 		head = c.head
 	}
 	if e.State == journal.Released {
-		flags = flags&^(command.Slow|command.Confirm|command.Profile) | command.Again
+		flags = flags&^(command.Slow|command.Confirm|command.Profile|command.Timed) | command.Again
 	}
 	if !e.Kind.OnLane() && (s.phase == replaying || s.stepping(e) || c.saving != nil) {
 		flags |= command.Notify

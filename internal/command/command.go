@@ -89,8 +89,11 @@ const (
 	Long
 	// Digest asks for the 128-bit XXH3 of what a Read gives, in the first two Times, and for no Data if that equals Had.
 	Digest
-	// Timed asks for the Cost of a Duplicate.
+	// Timed asks for a launch's Cost.
 	Timed
+
+	// Guarded is the flags with which a launch has the device to itself.
+	Guarded = Duplicate | Flip | Timed
 )
 
 // Mode is how a command uses memory.

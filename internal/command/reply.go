@@ -26,7 +26,7 @@ const (
 	Amend
 	// Found gives, in Status, the Findings about the command Seq. It comes before that command's Done.
 	Found
-	// Cost says, in Times, what duplicating the command Seq took. It too comes before the Done.
+	// Cost says, in Times, what the launch Seq took. It too comes before the Done.
 	Cost
 )
 

@@ -125,7 +125,7 @@ func (g *Guard) Destroy(id command.ID) {
 
 // Submit implements worker.Backend.
 func (g *Guard) Submit(c *command.Command, after []worker.Ticket) (worker.Ticket, *worker.Failure) {
-	if c.Flags&(command.Duplicate|command.Flip) != 0 {
+	if c.Flags&command.Guarded != 0 {
 		return g.launch(c, after)
 	}
 	access := c.Access

@@ -19,7 +19,7 @@ type trial struct {
 	result                command.ID
 }
 
-// launch runs a launch that is to be duplicated or corrupted.
+// launch runs a launch that is to be duplicated, corrupted or timed.
 func (g *Guard) launch(c *command.Command, after []worker.Ticket) (worker.Ticket, *worker.Failure) {
 	t := trial{chain: chain{Guard: g, lane: g.lane(c.Lane)}, cmd: c, ranges: g.cover(c.Access, true, grain)}
 	ticket, f := g.queue(c.Lane, c.Access, true, after, t.hold)
@@ -43,7 +43,8 @@ func (g *Guard) launch(c *command.Command, after []worker.Ticket) (worker.Ticket
 func (t *trial) hold(after []worker.Ticket) (worker.Ticket, *worker.Failure) {
 	t.after, t.failure = after, nil
 	twice := t.cmd.Flags&command.Duplicate != 0 && (len(t.ranges) > 0 || t.cmd.Flags&command.Prints != 0)
-	saved := (twice || len(t.ranges) > 0) && t.save(twice)
+	flips := t.cmd.Flags&command.Flip != 0 && len(t.ranges) > 0
+	saved := (twice || flips) && t.save(twice)
 	if t.run(); t.failure != nil {
 		if saved && t.madeRoom(t.failure) { // the copies may have taken what the launch itself needs
 			saved, t.failure = false, nil
@@ -53,7 +54,7 @@ func (t *trial) hold(after []worker.Ticket) (worker.Ticket, *worker.Failure) {
 	if t.failure != nil {
 		return worker.Ticket{}, t.failure
 	}
-	if t.cmd.Flags&command.Flip != 0 && len(t.ranges) > 0 {
+	if flips {
 		t.aim(saved)
 	}
 	if twice && saved {

@@ -32,16 +32,20 @@ func (a *account) own(now float64) float64 {
 	return max(a.ownThen+queued, now-a.setup-a.spent-a.committed)
 }
 
-func (a *account) settle(choice *Choice, extra, due, now float64) {
+func (a *account) charge(choice *Choice, extra float64) {
 	if a.planned == 0 {
-		a.setup = max(extra-due, 0)
+		a.setup = max(extra-choice.class.Extra, 0)
 		extra -= a.setup
 	}
-	a.spent, a.planned, a.committed = a.spent+extra, a.planned+choice.cost, a.committed-choice.cost
-	if own := now - a.setup - a.spent; choice.owed > a.expectedThen { // workers on several servers report in any order
+	a.spent, a.planned, a.committed = a.spent+extra, a.planned+choice.class.planned, a.committed-choice.cost
+}
+
+// reach notes that the device has got as far as a launch.
+func (a *account) reach(expected, now float64) {
+	if own := now - a.setup - a.spent; expected > a.expectedThen { // workers on several servers report in any order
 		a.ownLately = memory*a.ownLately + max(own-a.ownThen, 0)
-		a.expectedLately = memory*a.expectedLately + choice.owed - a.expectedThen
-		a.ownThen, a.expectedThen = own, choice.owed
+		a.expectedLately = memory*a.expectedLately + expected - a.expectedThen
+		a.ownThen, a.expectedThen = own, expected
 	}
 }
 

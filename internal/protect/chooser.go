@@ -1,8 +1,5 @@
 package protect
 
-// A class's estimates are doubted until so many of its launches have been measured.
-const trusted = 2
-
 // Chooser decides for one process. Its methods take the time since that process's first launch.
 type Chooser struct {
 	plan     *Plan
@@ -24,29 +21,15 @@ type Known struct {
 	classes map[Size]*class
 }
 
-// class is the plan's, with its times as they have since been measured.
-type class struct {
-	Class
-	seen int
-	// last is the number of its latest launch, and gap the most that have lain between two.
-	last, gap uint64
-	// missed is the cost of its launches that were not duplicated, the early ones counting for less.
-	missed float64
-
-	measured           int
-	lastRun, lastGuard float64
-}
-
-// worth is the expected SDC that a second of duplication removes.
-func (c *class) worth() float64 { return c.Risk * c.Run / c.Extra }
-
-// Choice is a launch that is to be duplicated. It must be given to Measure or Drop.
+// Choice is a launch that is to be timed. It must be given to Measure or Drop.
 type Choice struct {
-	// Probe says that its cost is only a guess, so no later launch should be decided until it has been measured.
+	Duplicate bool
+	// Probe says that its times are only a guess, so no later launch should be decided until it has been measured.
 	Probe bool
 
-	class      *class
-	cost, owed float64
+	class *class
+	// cost is what has been committed to it, and expected the account's once it has run.
+	cost, expected float64
 }
 
 // NewChooser returns one for a process that has made no launch.
@@ -67,7 +50,7 @@ func (c *Chooser) Meet(name string, source uint64) (k *Known, stranger bool) {
 	return k, k.planned == nil
 }
 
-// Choose hears of every launch in turn, and returns nil for one that is to run once. So it does if the launch is not eligible.
+// Choose hears of every launch in turn, and returns nil for one that is to be left alone. So it does if the launch is not eligible.
 func (c *Chooser) Choose(k *Known, items, written uint64, eligible bool, now float64) *Choice {
 	class := c.count(k, items, written)
 	nth := class.seen - 1
@@ -82,9 +65,12 @@ func (c *Chooser) Choose(k *Known, items, written uint64, eligible bool, now flo
 		chosen = c.affords(class, c.plan.Budget.Of(c.own(now))-c.spent-c.committed)
 	}
 	var choice *Choice
+	probe := eligible && !c.scripted && c.plan.Budget.Percent > 0 && class.doubted(chosen)
+	if chosen || probe {
+		choice = &Choice{Duplicate: chosen, Probe: probe, class: class, expected: c.expected}
+	}
 	if chosen {
-		choice = &Choice{Probe: !c.scripted && !c.plan.Budget.All && class.measured < trusted, class: class, cost: class.Extra, owed: c.expected}
-		c.committed += class.Extra
+		choice.cost, c.committed = class.Extra, c.committed+class.Extra
 	} else if eligible {
 		class.missed += class.Extra
 	}
@@ -101,7 +87,7 @@ func (c *Chooser) count(k *Known, items, written uint64) *class {
 	size := SizeOf(items, written)
 	found := k.classes[size]
 	if found == nil {
-		found = &class{Class: c.plan.estimate(k.planned, items, written), last: c.launches}
+		found = newClass(c.plan.estimate(k.planned, items, written), c.launches)
 		k.classes[size], c.classes = found, append(c.classes, found)
 	}
 	found.seen++
@@ -120,21 +106,15 @@ func (c *Chooser) affords(wanted *class, credit float64) bool {
 	return credit >= 0
 }
 
-// Measure takes the time of one run of a chosen launch, and all that duplicating it added. It has just ended, as have all before it.
+// Measure takes the time of one run of a launch, and all that duplicating it added. It has just ended, as have all before it.
 func (c *Chooser) Measure(choice *Choice, run, extra, now float64) {
-	class := choice.class
-	guard := max(extra-run, 0)
-	if class.measured++; class.measured == 1 {
-		class.lastRun, class.lastGuard = run, max(class.Extra-class.Run, 0)
+	choice.class.learn(run, extra, choice.Duplicate)
+	if choice.Duplicate {
+		c.charge(choice, extra)
 	}
-	// The lesser of two, since one may have included a compiler's time, and a class that seems dear is never measured again.
-	class.Run = max(min(run, class.lastRun), 1e-9)
-	class.Extra = class.Run + min(guard, class.lastGuard)
-	class.lastRun, class.lastGuard = run, guard
-
-	c.settle(choice, extra, class.Extra, now)
+	c.reach(choice.expected, now)
 	c.scripted = c.scripted && !c.overspent(c.plan.Budget, now)
 }
 
-// Drop gives back the cost of a chosen launch that was not duplicated after all.
+// Drop gives back the cost of a launch that was not duplicated after all.
 func (c *Chooser) Drop(choice *Choice) { c.committed -= choice.cost }

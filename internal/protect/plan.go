@@ -18,7 +18,7 @@ type Plan struct {
 	Scripted bool `json:"scripted,omitempty"`
 	// Typical stands for the launches of a kernel that the plan lacks.
 	Typical Launch `json:"typical"`
-	// Beyond a second run, duplicating takes Fixed, and PerByte for each byte that the launch may write.
+	// Beyond a second run, duplicating takes at least Fixed, and about PerByte for each byte that the launch may write.
 	Fixed   float64 `json:"fixed"`
 	PerByte float64 `json:"per_byte"`
 }
@@ -43,7 +43,8 @@ type Class struct {
 
 // Launch is what is expected of one.
 type Launch struct {
-	Items float64 `json:"items"`
+	Items   float64 `json:"items"`
+	Written float64 `json:"written"`
 	// Run is its own time, After that of what follows it, and Extra what duplicating it adds.
 	Run   float64 `json:"run"`
 	After float64 `json:"after"`
@@ -88,8 +89,8 @@ func (p *Plan) estimate(k *Kernel, items, written uint64) Class {
 		}
 	}
 	ratio := float64(items) / like.Items
-	like.Items, like.Run, like.After = float64(items), like.Run*ratio, like.After*min(ratio, 1)
-	like.Extra = like.Run + p.Fixed + p.PerByte*float64(written)
+	guard := max(like.Extra-like.Run+p.PerByte*(float64(written)-like.Written), p.Fixed)
+	like.Run, like.After, like.Extra = like.Run*ratio, like.After*min(ratio, 1), like.Run*ratio+guard
 	return Class{Size: size, Launch: like}
 }
 

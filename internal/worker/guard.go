@@ -7,8 +7,8 @@ import (
 	"durans/internal/command"
 )
 
-// Guard is a Backend that also checks memory and results, and acts on the flags Duplicate and Flip.
-// It is given a command with either flag once all earlier ones have been reported, and may wait inside Submit.
+// Guard is a Backend that also checks memory and results, and acts on the Guarded flags.
+// It is given a command with any of them once all earlier ones have been reported, and may wait inside Submit.
 type Guard interface {
 	Backend
 	// Widen returns all that the guard touches on behalf of r, for the sake of ordering.

@@ -122,7 +122,7 @@ func (w *Worker) run(c *command.Command) {
 	case command.Corrupt:
 		w.corrupt(c)
 	default:
-		if c.Flags&(command.Duplicate|command.Flip) != 0 {
+		if c.Flags&command.Guarded != 0 {
 			w.submitGuarded(c)
 		} else {
 			w.submit(c)

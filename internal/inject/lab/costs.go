@@ -19,7 +19,7 @@ func (l *Lab) Costs(ctx context.Context) (*forecast.Costs, error) {
 		if prices[i], err = l.priceTape(ctx, i); err != nil {
 			return nil, err
 		}
-		costs.Fixed = max(costs.Fixed, prices[i].Fixed.Seconds())
+		costs.Fixed, costs.PerByte = max(costs.Fixed, prices[i].Fixed.Seconds()), max(costs.PerByte, prices[i].PerByte)
 	}
 	// Launches that do the same work get the same time, or noise would choose among them.
 	type work struct {

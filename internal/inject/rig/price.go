@@ -4,9 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/bits"
 	"os"
-	"slices"
 	"time"
 
 	"durans/internal/command"
@@ -18,8 +16,9 @@ import (
 // Prices is what a tape's launches take, and what duplicating them would.
 type Prices struct {
 	Launches []Price
-	// Fixed is Guard for a launch that writes next to nothing.
-	Fixed time.Duration
+	// Fixed is Guard for a launch that writes next to nothing, and PerByte the seconds that each byte adds to a large one.
+	Fixed   time.Duration
+	PerByte float64
 }
 
 // Price is about one launch.
@@ -35,8 +34,6 @@ const (
 	pricesSuffix = ".prices"
 	// maxQueued is how many launches are timed in one go.
 	maxQueued = 256
-	// The guard is tried until it has had guardTime, or guardTries.
-	guardTime, guardTries = 5 * time.Millisecond, 9
 )
 
 // ReadPrices returns what a player made of a tape.
@@ -59,12 +56,6 @@ type pricer struct {
 	lane    command.ID
 	tickets []worker.Ticket // of the newest launches
 	guards  map[string]guardSample
-}
-
-// guardSample stands for all launches whose writable ranges are alike in number, kind and size.
-type guardSample struct {
-	took    time.Duration
-	written uint64
 }
 
 func (p *player) priceTape(path string) error {
@@ -145,47 +136,4 @@ func (r *pricer) collect() error {
 	}
 	r.tickets = r.tickets[:0]
 	return nil
-}
-
-func (r *pricer) guardFor(c command.Command, written uint64) (took time.Duration, err error) {
-	c.Access = slices.DeleteFunc(c.Access, func(a command.Range) bool { return a.Mode == command.Reads })
-	var kind []byte
-	for _, a := range c.Access {
-		if kind = append(kind, byte(bits.Len64(a.Size))); !r.driver.Readable(a.Mem) {
-			kind = append(kind, 0xff)
-		}
-	}
-	if len(kind) == 0 {
-		return 0, nil
-	}
-	sample, tried := r.guards[string(kind)]
-	if !tried {
-		if err = r.collect(); err == nil {
-			sample.took, err = r.tryGuard(c)
-		}
-		if err == nil && r.result.Fixed == 0 {
-			c.Access = []command.Range{{Mem: c.Access[0].Mem, Size: 1, Mode: command.Writes}}
-			r.result.Fixed, err = r.tryGuard(c)
-		}
-		sample.written = written
-		r.guards[string(kind)] = sample
-	}
-	moving := max(sample.took-r.result.Fixed, 0)
-	return sample.took - moving + time.Duration(float64(moving)*float64(written)/float64(sample.written)), err
-}
-
-// tryGuard duplicates a launch with no kernel, which leaves memory as it was. The first try builds and allocates, and does not count.
-func (r *pricer) tryGuard(c command.Command) (time.Duration, error) {
-	var times []time.Duration
-	for tries, spent := 0, time.Duration(0); tries <= guardTries && (spent < guardTime || tries <= 2); tries++ {
-		start := time.Now()
-		if _, _, err := r.duplicate(c, func(int) ([]byte, error) { return nil, nil }); err != nil {
-			return 0, err
-		}
-		if took := time.Since(start); tries > 0 {
-			times, spent = append(times, took), spent+took
-		}
-	}
-	slices.Sort(times)
-	return times[(len(times)-1)/2], nil
 }

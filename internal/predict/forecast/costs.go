@@ -12,8 +12,9 @@ type Costs struct {
 	Sources []uint64 `json:"sources"`
 	// Launches has one for each of the profile's.
 	Launches []Cost `json:"launches"`
-	// Fixed is the part of each Extra that neither the kernel nor its memory accounts for.
-	Fixed float64 `json:"fixed"`
+	// Beyond a second run, duplicating takes at least Fixed, and about PerByte for each byte that the launch may write.
+	Fixed   float64 `json:"fixed"`
+	PerByte float64 `json:"per_byte"`
 }
 
 // Cost is about one launch.
@@ -36,7 +37,7 @@ func (c *Costs) check(kernels, launches int) error {
 	if c == nil {
 		return nil
 	}
-	if len(c.Sources) != kernels || len(c.Launches) != launches || c.Fixed < 0 {
+	if len(c.Sources) != kernels || len(c.Launches) != launches || min(c.Fixed, c.PerByte) < 0 {
 		return errors.New("the costs do not fit the profile")
 	}
 	const year = 365 * 24 * 3600

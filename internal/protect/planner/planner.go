@@ -37,19 +37,16 @@ func Load(dir string, budget protect.Budget, command []string) (*Planned, error)
 
 // New plans by a prediction that has Costs.
 func New(f *forecast.Forecast, budget protect.Budget, command []string) *Planned {
-	p := &Planned{Plan: protect.Plan{Budget: budget, Fixed: f.Costs.Fixed}, Forecast: f}
+	p := &Planned{Plan: protect.Plan{Budget: budget, Fixed: f.Costs.Fixed, PerByte: f.Costs.PerByte}, Forecast: f}
 	// A script may spend early what the rest of the run is to earn, and with other arguments there may be no rest.
 	p.Scripted = filepath.Base(command[0]) == filepath.Base(f.Command[0]) && slices.Equal(command[1:], f.Command[1:])
 	var risk []float64
 	p.predicted, risk = expectedSDC(f)
 	var all sum
-	var written float64
 	for i, cost := range f.Costs.Launches {
 		all.add(cost, risk[i])
-		written += float64(cost.Written)
 	}
 	p.Typical = all.mean()
-	p.PerByte = max(all.extra-all.run-p.Fixed*all.launches, 0) / max(written, 1)
 
 	own := all.run + all.after
 	for _, lot := range buy(p.classify(risk), budget.Of(own)) {
@@ -92,15 +89,15 @@ func expectedSDC(f *forecast.Forecast) (total float64, each []float64) {
 }
 
 // sum is over some launches.
-type sum struct{ launches, items, run, after, extra, sdc float64 }
+type sum struct{ launches, items, written, run, after, extra, sdc float64 }
 
 func (s *sum) add(c forecast.Cost, sdc float64) {
-	*s = sum{s.launches + 1, s.items + float64(c.Items), s.run + c.Kernel, s.after + c.After, s.extra + c.Extra, s.sdc + sdc}
+	*s = sum{s.launches + 1, s.items + float64(c.Items), s.written + float64(c.Written), s.run + c.Kernel, s.after + c.After, s.extra + c.Extra, s.sdc + sdc}
 }
 
 func (s *sum) mean() protect.Launch {
 	n := s.launches
-	return protect.Launch{Items: max(s.items/n, 1), Run: s.run / n, After: s.after / n, Extra: s.extra / n, Risk: s.sdc / s.run}
+	return protect.Launch{Items: max(s.items/n, 1), Written: s.written / n, Run: s.run / n, After: s.after / n, Extra: s.extra / n, Risk: s.sdc / s.run}
 }
 
 // inTurn returns the indexes of the launches, process by process, in the order in which each made them.

@@ -38,9 +38,10 @@ func Rehearse(plan *protect.Plan, profile *trial.Profile, costs *forecast.Costs)
 		}
 		choice := chooser.Choose(known, cost.Items, cost.Written, true, now)
 		if now += cost.Kernel; choice != nil {
-			now += cost.Extra
+			if choice.Duplicate {
+				now, r.Duplicated = now+cost.Extra, append(r.Duplicated, i)
+			}
 			chooser.Measure(choice, cost.Kernel, cost.Extra, now)
-			r.Duplicated = append(r.Duplicated, i)
 		}
 		now += cost.After
 		r.Scripted = r.Scripted && chooser.Scripted()

@@ -1,0 +1,48 @@
+package protect
+
+// trusted is how many measurements an estimate takes.
+const trusted = 2
+
+// class is the plan's, with its times as they have since been measured.
+type class struct {
+	Class
+	planned float64 // the plan's Extra
+	seen    int
+	// last is the number of its latest launch, and gap the most that have lain between two.
+	last, gap uint64
+	// missed is the cost of its launches that were not duplicated, the early ones counting for less.
+	missed float64
+	// guard is what duplicating adds beyond a second run.
+	run, guard estimate
+}
+
+// estimate is the lesser of its last two values, since one may have included a compiler's time, and what seems dear is never measured again.
+type estimate struct {
+	value, last float64
+	measured    int
+}
+
+func (e *estimate) add(value float64) { *e = estimate{min(value, e.last), value, e.measured + 1} }
+
+func newClass(c Class, launch uint64) *class {
+	guard := max(c.Extra-c.Run, 0)
+	return &class{Class: c, planned: c.Extra, last: launch, run: estimate{c.Run, c.Run, 0}, guard: estimate{guard, guard, 0}}
+}
+
+// worth is the expected SDC that a second of duplication removes.
+func (c *class) worth() float64 { return c.Risk * c.Run / c.Extra }
+
+func (c *class) doubted(duplicate bool) bool {
+	return c.run.measured < trusted || duplicate && c.guard.measured < trusted
+}
+
+func (c *class) learn(run, extra float64, duplicated bool) {
+	if duplicated {
+		c.guard.add(max(extra-run, 0))
+		if c.run.measured == 0 { // a second run has no compiling to do
+			c.run.last = run
+		}
+	}
+	c.run.add(max(run, 1e-9))
+	c.Run, c.Extra = c.run.value, c.run.value+c.guard.value
+}
