@@ -13,11 +13,11 @@ const (
 	// Room is the words that each traced work-item has: one for how many it filled, or Room if they were too few, and
 	// then its values. With none, nothing is traced.
 	Room = 0
-	// Slots is a table of the traced units, by the index of their first work-item modulo its length.
-	// A slot has that index plus 1, and the word at which the unit's room begins.
-	Slots, SlotCount = 1, 1021
+	// Units is how many are traced. List is the word at which the indexes of their first work-items begin, in rising order.
+	// Their work-items' rooms follow, in the same order.
+	Units, List = 1, 2
 	// Maps has two words for each parameter: the byte at which its marks begin, and the logarithm of the bytes in one cell.
-	Maps = Slots + 2*SlotCount
+	Maps = 3
 )
 
 // A cell of a buffer has two bytes of marks. The first is set if it was loaded before it was stored.
@@ -52,23 +52,30 @@ __attribute__((noinline)) void mark_store(__global ulong *w, uint map, ulong off
 __global uchar *m = (__global uchar *)w + w[map] + 1;
 for (ulong i = offset >> w[map + 1], end = offset + bytes; i << w[map + 1] < end; i++) if (m[2 * i] != me && m[2 * i] != %d) m[2 * i] = m[2 * i] ? %[1]d : me;
 }
-`, Several)
+__attribute__((noinline)) uint room_of(__global ulong *w, ulong unit, ulong size, ulong within)
+{
+if (!w[%[2]d]) return 0;
+__global ulong *list = w + w[%[4]d];
+uint i = 0;
+for (uint step = 1 << 16; step; step /= 2) if (i + step < w[%[3]d] && list[i + step] <= unit) i += step;
+return list[i] == unit ? w[%[4]d] + w[%[3]d] + (i * size + within) * w[%[2]d] + 1 : 0;
+}
+`, Several, Room, Units, List)
 
 // Profiling counts, marks the cells that the launch loads and stores, and keeps the Traced values of chosen units:
 // work-groups if the kernel is Grouped, and otherwise work-items.
 func (p *Plan) Profiling() *Variant {
-	unit, within := "0", "0"
+	unit, size, within := "0", "1", "0"
 	for d := 2; d >= 0; d-- {
 		if unit = fmt.Sprintf("(%s) * c[%d] + get_global_id(%d) - c[%d]", unit, GlobalSize+d, d, GlobalOffset+d); Grouped(p.Kernel) {
-			unit, within = unit+fmt.Sprintf(" - get_local_id(%d)", d), emit.LocalIndex
+			unit, size, within = unit+fmt.Sprintf(" - get_local_id(%d)", d), emit.LocalCount, emit.LocalIndex
 		}
 	}
 	hooks := emit.Hooks{Helpers: markers, Start: fmt.Sprintf(`__global ulong *const w = c + c[%d];
 const ulong unit = %s;
 const uchar me = 1 + (unit * 0x9e3779b97f4a7c15UL >> 57);
-uint t = 0, end = 0;
-if (w[%d] && w[%d + unit %% %d * 2] == unit + 1) { t = w[%[4]d + unit %% %[5]d * 2 + 1] + %s * w[%[3]d] + 1; end = t + w[%[3]d] - 1; }
-`, Watch, unit, Room, Slots, SlotCount, within)}
+uint t = room_of(w, unit, %s, %s), end = t ? t + w[%d] - 1 : 0;
+`, Watch, unit, size, within, Room)}
 	hooks.Access = func(o *ir.Object, offset, bytes string, writes bool) string {
 		switch {
 		case !Marked(o):

@@ -110,6 +110,13 @@ func (p *route) item(share float64) uint64 {
 	return 0
 }
 
+func (c *Census) work() (sum uint64) {
+	for _, p := range c.paths {
+		sum += p.work
+	}
+	return sum
+}
+
 // draw offers work-items until take has enough: evenly over the launch's work. It then offers one for each block that those miss.
 func (c *Census) draw(tries int, take func(item, work uint64) (enough bool)) {
 	ends, total := make([]float64, len(c.paths)), 0.0

@@ -8,10 +8,11 @@ import (
 )
 
 const (
-	// Units are traced until they have wantedWork instructions, but from minUnits to maxUnits of them, and at most maxItems work-items.
+	// Units are drawn until they have wantedWork instructions, but from minUnits to maxUnits of them.
 	wantedWork         = 300_000
 	minUnits, maxUnits = 3, 256
-	maxItems           = 8192
+	// maxItems bounds the work-items of the units that are drawn, and again of their neighbours.
+	maxItems = 8192
 	// maxWords bounds the traces of one launch.
 	maxWords = 1 << 20
 )
@@ -20,7 +21,18 @@ const (
 type Traces struct {
 	// Grid has all three dimensions, and Local is the size of a unit.
 	Grid  Grid
-	Units [][]Trace
+	Units []Unit
+
+	taken map[uint64]bool // by the index of its first work-item
+}
+
+// Unit is a traced unit.
+type Unit struct {
+	Items []Trace
+	// Neighbour says that it is no part of the sample, but may load what one that is Surrounded does.
+	Neighbour, Surrounded bool
+
+	work uint64
 }
 
 // Trace is what one work-item did.
@@ -43,66 +55,113 @@ func (p Profiler) Trace(d Device, l Launch, c *Census, grouping bool) (Traces, e
 	if err != nil || run.items() == 0 {
 		return Traces{}, err
 	}
-	t := Traces{Grid: run.grid}
+	t := Traces{Grid: run.grid, taken: map[uint64]bool{}}
 	if !p.grouped {
 		t.Grid.Local = [3]uint64{1, 1, 1}
 	}
 	if grouping {
 		t.choose(c)
 	} else {
-		t.add(run.items() / 2)
+		t.add(idOf(run.items()/2, t.Grid.Global), Unit{})
 	}
-	size := uint64(len(t.Units[0]))
-	room := 1 + max(1, min(c.words, maxWords/size/uint64(len(t.Units))))
-	if run, err = p.watching(d, l, room*size*uint64(len(t.Units))); err != nil {
+	slices.SortFunc(t.Units, func(a, b Unit) int { return cmp.Compare(a.Items[0].index, b.Items[0].index) })
+	units, size := uint64(len(t.Units)), uint64(len(t.Units[0].Items))
+	room := 1 + max(1, min(c.words, maxWords/size/units))
+	if run, err = p.watching(d, l, units+room*size*units); err != nil {
 		return t, err
 	}
-	run.watch.Set(instrument.Room, room)
+	run.watch.Set(instrument.Room, room, units, run.traceStart())
 	for i, unit := range t.Units {
-		run.watch.Set(instrument.Slots+2*int(unit[0].index%instrument.SlotCount), unit[0].index+1, run.traceStart()+uint64(i)*size*room)
+		run.watch.Set(int(run.traceStart())+i, unit.Items[0].index)
 	}
 	if err := t.weigh(run, c, grouping); err != nil {
 		return t, err
 	}
-	for i, unit := range t.Units {
-		for j := range unit {
-			at := int(run.traceStart() + (uint64(i)*size+uint64(j))*room)
-			filled := run.watch.Word(at)
-			unit[j].Cut, unit[j].Words = filled >= room, make([]uint64, min(filled, room-1))
-			for k := range unit[j].Words {
-				unit[j].Words[k] = run.watch.Word(at + 1 + k)
+	at := int(run.traceStart() + units)
+	for _, unit := range t.Units {
+		for i := range unit.Items {
+			trace, filled := &unit.Items[i], run.watch.Word(at)
+			trace.Cut, trace.Words = filled >= room, make([]uint64, min(filled, room-1))
+			for k := range trace.Words {
+				trace.Words[k] = run.watch.Word(at + 1 + k)
 			}
+			at += int(room)
 		}
 	}
 	return t, nil
 }
 
 func (t *Traces) choose(c *Census) {
-	size, work := box{size: t.Grid.Local}.items(), uint64(0)
-	most := max(minUnits, min(maxUnits, maxItems/int(size)))
+	size, items := box{size: t.Grid.Local}.items(), box{size: t.Grid.Global}.items()
+	if items <= maxItems && c.work() <= 2*wantedWork {
+		for i := range items {
+			t.add(idOf(i, t.Grid.Global), Unit{Surrounded: true})
+		}
+		return
+	}
+	most, work := max(minUnits, min(maxUnits, maxItems/int(size))), uint64(0)
 	c.draw(2*most, func(item, each uint64) bool {
-		if len(t.Units) < 2*most && t.add(item) {
+		if len(t.Units) < 2*most && t.add(idOf(item, t.Grid.Global), Unit{work: each * size}) {
 			work += each * size
 		}
 		return len(t.Units) >= most || len(t.Units) >= minUnits && work >= wantedWork
 	})
+	t.surround()
 }
 
-// add takes the unit that a work-item is in, unless its slot is taken.
-func (t *Traces) add(item uint64) bool {
-	global, local := t.Grid.Global, t.Grid.Local
-	first := idOf(item, global)
-	unit := make([]Trace, box{size: local}.items())
-	for i := range unit {
-		for d, id := range idOf(uint64(i), local) {
-			unit[i].Item[d] = first[d] - first[d]%local[d] + id
+// surround adds the neighbours of as many units as it can afford, unless those would be too few to stand for the rest.
+func (t *Traces) surround() {
+	g, drawn := t.Grid, len(t.Units)
+	reach, needed := uint64(1), minUnits-1
+	if (box{size: g.Local}).items() == 1 {
+		if reach, needed = 2, 16; g.Global[1]*g.Global[2] == 1 {
+			reach = 8
 		}
-		unit[i].index = (unit[i].Item[2]*global[1]+unit[i].Item[1])*global[0] + unit[i].Item[0]
 	}
-	if slices.ContainsFunc(t.Units, func(u []Trace) bool { return u[0].index%instrument.SlotCount == unit[0].index%instrument.SlotCount }) {
+	var around box
+	for d := range 3 {
+		around.size[d] = 2*min(reach, g.Global[d]/g.Local[d]-1) + 1
+	}
+	afford := 0
+	for work := uint64(0); afford < drawn; afford++ {
+		work += around.items() * t.Units[afford].work
+		if work > 2*wantedWork || uint64((afford+1)*len(t.Units[0].Items))*around.items() > maxItems {
+			break
+		}
+	}
+	for i := 0; i < afford && afford >= min(needed, drawn); i++ {
+		t.Units[i].Surrounded = true
+		for n := range around.items() {
+			id := t.Units[i].Items[0].Item
+			for d, step := range idOf(n, around.size) {
+				id[d] += (step - around.size[d]/2) * g.Local[d]
+			}
+			t.add(id, Unit{Neighbour: true})
+		}
+	}
+}
+
+// add takes the unit that a work-item is in, unless it is taken or there is none.
+func (t *Traces) add(id [3]uint64, unit Unit) bool {
+	global, local := t.Grid.Global, t.Grid.Local
+	index := func(id [3]uint64) uint64 { return (id[2]*global[1]+id[1])*global[0] + id[0] }
+	for d := range id {
+		if id[d] >= global[d] {
+			return false
+		}
+		id[d] -= id[d] % local[d]
+	}
+	if t.taken[index(id)] {
 		return false
 	}
-	t.Units = append(t.Units, unit)
+	for i := range (box{size: local}).items() {
+		item := idOf(i, local)
+		for d := range item {
+			item[d] += id[d]
+		}
+		unit.Items = append(unit.Items, Trace{Item: item, index: index(item)})
+	}
+	t.taken[index(id)], t.Units = true, append(t.Units, unit)
 	return true
 }
 
@@ -110,8 +169,8 @@ func (t *Traces) add(item uint64) bool {
 func (t *Traces) weigh(run *launch, c *Census, grouping bool) error {
 	var all []*Trace
 	for _, unit := range t.Units {
-		for i := range unit {
-			all = append(all, &unit[i])
+		for i := 0; i < len(unit.Items) && !unit.Neighbour; i++ {
+			all = append(all, &unit.Items[i])
 		}
 	}
 	slices.SortFunc(all, func(a, b *Trace) int { return cmp.Compare(a.index, b.index) })

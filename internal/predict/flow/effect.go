@@ -1,20 +1,13 @@
 package flow
 
 import (
+	"cmp"
 	"encoding/binary"
-	"math/rand/v2"
 	"slices"
 )
 
-// maxWords is how many of an effect's are kept: those that are hardest to mask.
-const maxWords = 12
-
-// seed is an element of global memory, of some bytes, that a unit first loads at a time.
-type seed struct {
-	unit        *unit
-	address     uint64
-	time, width int32
-}
+// maxWords is how many of an effect's are kept for each Memory.
+const maxWords = 8
 
 func (u *unit) element(address uint64, width int, time int32, faultless bool) uint64 {
 	var bytes [8]byte
@@ -24,23 +17,12 @@ func (u *unit) element(address uint64, width int, time int32, faultless bool) ui
 	return binary.LittleEndian.Uint64(bytes[:])
 }
 
-func (s *seed) right() uint64 { return s.unit.element(s.address, int(s.width), s.time, true) }
-
-// spoil returns the effect of the element's being wrong when the launch begins.
-func (s *seed) spoil(class Class, random *rand.Rand) Effect {
-	u, cells := s.unit, len(s.unit.cells)
-	u.begin(-1)
-	u.write(s.address, binary.LittleEndian.AppendUint64(u.buffer[:0], class.spoil(s.right(), 8*int(s.width), random))[:s.width], false)
-	u.settle(s.time)
-	return u.follow(cells, s)
-}
-
 // collect finds the wrong words that the unit leaves.
 func (u *unit) collect(from *seed) {
 	var words []Word
 	for _, i := range u.tainted {
 		c := &u.cells[i]
-		if c.mask == 0 || len(words) >= 8*maxWords {
+		if c.mask == 0 {
 			continue
 		}
 		memory, start, global := u.global(c.address)
@@ -59,17 +41,48 @@ func (u *unit) collect(from *seed) {
 			address := c.address - start + offset
 			right, wrong := u.element(address, int(width), forever, true), u.element(address, int(width), forever, false)
 			w := Word{
-				Offset: offset, Memory: uint16(memory), Stray: c.stored>>(8*(max(offset, start)-start))&1 == 0,
+				Offset: offset, Times: 1, Memory: uint16(memory), Stray: c.stored>>(8*(max(offset, start)-start))&1 == 0,
 				Same: from != nil && address < from.address+uint64(from.width) && from.address < address+width,
 			}
 			// An input that the unit only loads stays as wrong as it was, which is not this unit's doing.
 			if right != wrong && (!w.Same || !w.Stray) {
-				if w.Class = classify(right, wrong, 8*int(width)); width <= cellBytes || !slices.Contains(words, w) {
+				if w.Class = classify(right, wrong, 8*int(width)); width <= cellBytes || offset == start || !u.wrongAt(address) {
 					words = append(words, w)
 				}
 			}
 		}
 	}
-	slices.SortStableFunc(words, func(a, b Word) int { return b.Class.size() - a.Class.size() })
-	u.effect.Words = slices.Clone(words[:min(len(words), maxWords)])
+	u.effort += len(words)
+	u.effect.Words = thin(words)
+}
+
+func (u *unit) wrongAt(address uint64) bool {
+	i, known := u.index[address]
+	return known && u.cells[i].mask != 0
+}
+
+// thin lets a few of each Memory's words, from the hardest to mask to the easiest, stand for all.
+func thin(words []Word) (kept []Word) {
+	group := func(w Word) int {
+		if w.Same {
+			return -1
+		}
+		return int(w.Memory)
+	}
+	slices.SortStableFunc(words, func(a, b Word) int { return cmp.Or(group(a)-group(b), b.Class.size()-a.Class.size()) })
+	for len(words) > 0 {
+		n := slices.IndexFunc(words, func(w Word) bool { return group(w) != group(words[0]) })
+		if n < 0 {
+			n = len(words)
+		}
+		for i, parts := 0, min(n, maxWords); i < parts; i++ {
+			w := words[i*n/parts]
+			for _, other := range words[i*n/parts+1 : (i+1)*n/parts] {
+				w.Times += other.Times
+			}
+			kept = append(kept, w)
+		}
+		words = words[n:]
+	}
+	return kept
 }

@@ -49,6 +49,8 @@ type Effect struct {
 // Word is a wrong element of global memory.
 type Word struct {
 	Offset uint64
+	// Times is how many words it stands for.
+	Times  float32
 	Memory uint16
 	Class  Class
 	// Stray says that the unit does not store there in a fault-free run, and Same that it is where the error came in.
@@ -64,11 +66,11 @@ type Model struct {
 	Stored []float64
 }
 
-// Input is what wrong elements of a Memory do to one unit that loads them. Those that the launch also stores are kept apart.
+// Input is what wrong elements of a Memory do to the traced units that load them. Those that the launch also stores are kept apart.
 type Input struct {
 	Memory int
 	Stored bool
-	// Loaded is an estimate of the bytes that each unit loaded, summed over all the launch's.
+	// Loaded is an estimate of the bytes that the launch loaded, which counts a byte again for each such set of units that loads it.
 	Loaded  float64
 	Effects [Classes][]Effect
 

@@ -4,11 +4,9 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"sort"
 
 	"durans/internal/kernel/instrument"
-	"durans/internal/kernel/probe"
 )
 
 const (
@@ -27,8 +25,8 @@ func Analyse(l *Launch, sharing int, seed uint64) (*Model, error) {
 	c, state := newCode(l), new(errant)
 	m := &Model{Stored: make([]float64, len(l.Arguments))}
 	var units []*unit
-	for _, traces := range l.Traces.Units {
-		u := newUnit(c, traces, maxEvents/len(traces)/len(l.Traces.Units), state, m.Stored)
+	for _, traced := range l.Traces.Units {
+		u := newUnit(c, traced.Items, maxEvents/len(traced.Items)/len(l.Traces.Units), state, m.Stored)
 		if u == nil {
 			return nil, ErrUnfit
 		}
@@ -44,7 +42,9 @@ func Analyse(l *Launch, sharing int, seed uint64) (*Model, error) {
 	rounds(m.siteRound(c, units, random))
 	rounds(m.inputRound(l, units, random))
 	for _, in := range m.Inputs {
-		in.finish()
+		for class := range Class(Classes) {
+			in.Effects[class] = in.Effects[class.like(in.width)]
+		}
 	}
 	return m, nil
 }
@@ -84,7 +84,10 @@ func (m *Model) siteRound(c *code, units []*unit, random *rand.Rand) func() {
 	for i, v := range values {
 		x := &all[i]
 		x.at, x.bit, x.bits = random.Float64(), random.Float64(), sites[i].Bits
-		for _, u := range units {
+		for n, u := range units {
+			if c.Traces.Units[n].Neighbour {
+				continue
+			}
 			for _, e := range u.instances[v.ID] {
 				x.add(u.items[u.events[e].item].Weight)
 				x.units, x.events = append(x.units, u), append(x.events, e)
@@ -103,49 +106,5 @@ func (m *Model) siteRound(c *code, units []*unit, random *rand.Rand) func() {
 				m.Sites[i] = append(m.Sites[i], x.units[nth].flip(x.events[nth], int(x.bit*float64(x.bits))))
 			}
 		}
-	}
-}
-
-func (m *Model) inputRound(l *Launch, units []*unit, random *rand.Rand) func() {
-	// An input's zeros are kept apart from its other elements, since their errors are of other classes.
-	var spreads [][2]spread
-	var seeds [][2][]seed
-	for _, u := range units {
-		for _, s := range u.seeds {
-			memory, offset, _ := u.global(s.address)
-			if !l.Arguments[memory].Exposed {
-				continue
-			}
-			stored := l.Use(memory, offset)&probe.Stored != 0
-			i := slices.IndexFunc(m.Inputs, func(in *Input) bool { return in.Memory == memory && in.Stored == stored })
-			if i < 0 {
-				i, m.Inputs = len(m.Inputs), append(m.Inputs, &Input{Memory: memory, Stored: stored, width: 8 * int(s.width)})
-				spreads, seeds = append(spreads, [2]spread{}), append(seeds, [2][]seed{})
-			}
-			weight, kind := float64(s.width)*u.items[u.events[s.time].item].Weight, min(s.right(), 1)
-			m.Inputs[i].Loaded += weight
-			spreads[i][kind].add(weight)
-			seeds[i][kind] = append(seeds[i][kind], s)
-		}
-	}
-	return func() {
-		for i, in := range m.Inputs {
-			for class := range Class(Classes) {
-				kind := 1
-				if class > toZero && len(seeds[i][0]) > 0 || len(seeds[i][1]) == 0 {
-					kind = 0
-				}
-				for n := 0; n < 2 && class.like(in.width) == class; n++ {
-					in.Effects[class] = append(in.Effects[class], seeds[i][kind][spreads[i][kind].next()].spoil(class, random))
-				}
-			}
-		}
-	}
-}
-
-// finish gives each class that was not sampled the effects of the one like it.
-func (in *Input) finish() {
-	for class := range Class(Classes) {
-		in.Effects[class] = in.Effects[class.like(in.width)]
 	}
 }

@@ -69,7 +69,7 @@ func (v *View) effect(e flow.Effect) (r risk, same int) {
 		if w.Same && same == flow.Classes {
 			same = int(w.Class)
 		} else {
-			r = r.or(v.word(w))
+			r = r.or(v.word(w).times(float64(w.Times)))
 		}
 	}
 	return r, same

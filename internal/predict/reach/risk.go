@@ -26,8 +26,8 @@ func (r risk) plus(o risk, weight float32) risk {
 
 // times is the risk of so many independent tries. Less than one is the chance of there being a try.
 func (r risk) times(n float64) risk {
-	if n <= 1 {
-		return risk{}.plus(r, float32(n))
+	if n <= 1 || r.harm == 0 {
+		return risk{}.plus(r, float32(min(n, 1)))
 	}
 	repeat := func(p float32) float32 { return float32(1 - math.Pow(1-float64(min(p, 1)), n)) }
 	return risk{repeat(r.harm), repeat(r.crash)}
