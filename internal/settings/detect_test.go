@@ -4,7 +4,7 @@ import "testing"
 
 func TestAddDetectors(t *testing.T) {
 	for text, want := range map[string]Detectors{
-		"scrub": {Scrub: true}, "duplicate": {Duplicate: true}, "duplicate, scrub": {true, true}, "scrub,scrub": {Scrub: true},
+		"scrub": {Scrub: true}, "duplicate": {Duplicate: true}, "duplicate, scrub": {Scrub: true, Duplicate: true}, "scrub,scrub": {Scrub: true},
 		"": {}, "ecc": {}, ",scrub": {}, "Scrub": {},
 	} {
 		var got Detectors
