@@ -760,3 +760,22 @@ func duransWaitForEvents(numEvents uint32, eventList unsafe.Pointer) int32 {
 	rt.Leave()
 	return int32(status)
 }
+
+//export duransCreateSpaceDURANS
+func duransCreateSpaceDURANS(numParts uint32, queues unsafe.Pointer, parts unsafe.Pointer, wordSize uint64, capacity uint64, errcode unsafe.Pointer) uintptr {
+	rt.Enter()
+	result, status := rt.CreateSpaceDURANS(numParts, (*abi.Handle)(queues), (*abi.Handle)(parts), wordSize, capacity)
+	rt.Leave()
+	if errcode != nil {
+		*(*abi.Status)(errcode) = status
+	}
+	return uintptr(result)
+}
+
+//export duransEnqueueFenceDURANS
+func duransEnqueueFenceDURANS(space uintptr, numEventsInWaitList uint32, eventWaitList unsafe.Pointer, event unsafe.Pointer) int32 {
+	rt.Enter()
+	status := rt.EnqueueFenceDURANS((abi.Handle)(space), numEventsInWaitList, (*abi.Handle)(eventWaitList), (*abi.Handle)(event))
+	rt.Leave()
+	return int32(status)
+}

@@ -785,6 +785,24 @@ static int32_t forward_WaitForEvents(uint32_t numEvents, void *eventList) {
 	return result;
 }
 
+static void *(*core_CreateSpaceDURANS)(uint32_t numParts, void *queues, void *parts, uint64_t wordSize, uint64_t capacity, void *errcode);
+static void *forward_CreateSpaceDURANS(uint32_t numParts, void *queues, void *parts, uint64_t wordSize, uint64_t capacity, void *errcode) {
+	struct visit visit;
+	if (!enter_core(&visit)) return no_object(errcode, CL_OUT_OF_RESOURCES);
+	void *result = core_CreateSpaceDURANS(numParts, queues, parts, wordSize, capacity, errcode);
+	leave_core(&visit);
+	return result;
+}
+
+static int32_t (*core_EnqueueFenceDURANS)(void *space, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+static int32_t forward_EnqueueFenceDURANS(void *space, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+	struct visit visit;
+	if (!enter_core(&visit)) return CL_OUT_OF_RESOURCES;
+	int32_t result = core_EnqueueFenceDURANS(space, numEventsInWaitList, eventWaitList, event);
+	leave_core(&visit);
+	return result;
+}
+
 const char *bind_core(void *core) {
 	if (!(core_BuildProgram = dlsym(core, "duransBuildProgram"))) return "duransBuildProgram";
 	if (!(core_CloneKernel = dlsym(core, "duransCloneKernel"))) return "duransCloneKernel";
@@ -872,6 +890,8 @@ const char *bind_core(void *core) {
 	if (!(core_SetMemObjectDestructorCallback = dlsym(core, "duransSetMemObjectDestructorCallback"))) return "duransSetMemObjectDestructorCallback";
 	if (!(core_SetUserEventStatus = dlsym(core, "duransSetUserEventStatus"))) return "duransSetUserEventStatus";
 	if (!(core_WaitForEvents = dlsym(core, "duransWaitForEvents"))) return "duransWaitForEvents";
+	if (!(core_CreateSpaceDURANS = dlsym(core, "duransCreateSpaceDURANS"))) return "duransCreateSpaceDURANS";
+	if (!(core_EnqueueFenceDURANS = dlsym(core, "duransEnqueueFenceDURANS"))) return "duransEnqueueFenceDURANS";
 	return NULL;
 }
 
@@ -1084,5 +1104,7 @@ void *const dispatch[] = {
 
 void *extension_function(const char *name) {
 	if (!strcmp(name, "clGetKernelSubGroupInfoKHR")) return forward_GetKernelSubGroupInfo;
+	if (!strcmp(name, "clCreateSpaceDURANS")) return forward_CreateSpaceDURANS;
+	if (!strcmp(name, "clEnqueueFenceDURANS")) return forward_EnqueueFenceDURANS;
 	return NULL;
 }

@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // exportType is the nearest type that cgo can export.
 func exportType(goType string) string {
@@ -17,7 +20,7 @@ func exportName(f *function) string { return "durans" + f.name }
 
 func printExports(p *printer, a *api) {
 	p.line("package main\n\nimport \"C\"\n\nimport (\n\"unsafe\"\n\n\"durans/internal/opencl/abi\"\n)")
-	for _, f := range a.functions {
+	for _, f := range slices.Concat(a.functions, a.own) {
 		if !f.reachesCore() {
 			continue
 		}

@@ -33,7 +33,7 @@ func printDispatch(p *printer, a *api) {
 	p.line("#include \"front.h\"\n\n#include <dlfcn.h>\n#include <string.h>\n")
 	p.line("#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n")
 	var forwarded []*function
-	for _, f := range a.functions {
+	for _, f := range slices.Concat(a.functions, a.own) {
 		if f.reachesCore() {
 			forwarded = append(forwarded, f)
 			printForwarder(p, f)
@@ -64,6 +64,9 @@ func printDispatch(p *printer, a *api) {
 		if aliases[s.name] != "" {
 			p.line("\tif (!strcmp(name, \"cl%s\")) return %s;", s.name, targets[i])
 		}
+	}
+	for _, f := range a.own {
+		p.line("\tif (!strcmp(name, \"cl%s\")) return forward_%[1]s;", f.name)
 	}
 	p.line("\treturn NULL;\n}")
 }

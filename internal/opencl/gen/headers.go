@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"modernc.org/cc/v4"
+
+	"durans/include"
 )
 
 const translationUnit = `
@@ -22,10 +24,13 @@ const translationUnit = `
 #include <CL/cl_icd.h>
 `
 
+const ownHeader = "cl_space.h"
+
 // api is what the headers declare.
 type api struct {
 	constants []constant  // by name
 	functions []*function // those of cl.h, by name
+	own       []*function // those of our extension, which no driver has
 	slots     []slot      // in the dispatch table's order
 }
 
@@ -54,6 +59,7 @@ func parseHeaders() (*api, error) {
 		{Name: "<predefined>", Value: cfg.Predefined},
 		{Name: "<builtin>", Value: cc.Builtin},
 		{Name: "opencl.c", Value: translationUnit},
+		{Name: ownHeader, Value: include.HostSpace},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the OpenCL headers (install opencl-c-headers): %w", err)
@@ -62,7 +68,10 @@ func parseHeaders() (*api, error) {
 	if a.constants, err = findConstants(ast); err != nil {
 		return nil, err
 	}
-	if a.functions, err = findFunctions(ast); err != nil {
+	if a.functions, err = findFunctions(ast, "cl.h"); err != nil {
+		return nil, err
+	}
+	if a.own, err = findFunctions(ast, ownHeader); err != nil {
 		return nil, err
 	}
 	if a.slots, err = findSlots(ast, a.functions); err != nil {
@@ -71,12 +80,12 @@ func parseHeaders() (*api, error) {
 	return &a, nil
 }
 
-func inCoreHeader(n cc.Node) bool { return filepath.Base(n.Position().Filename) == "cl.h" }
+func inHeader(n cc.Node, header string) bool { return filepath.Base(n.Position().Filename) == header }
 
 func findConstants(ast *cc.AST) ([]constant, error) {
 	names := slices.Clone(extensionConstants)
 	for name, m := range ast.Macros {
-		if strings.HasPrefix(name, "CL_") && !m.IsFnLike && inCoreHeader(m) {
+		if strings.HasPrefix(name, "CL_") && !m.IsFnLike && inHeader(m, "cl.h") {
 			names = append(names, name)
 		}
 	}
@@ -99,15 +108,16 @@ func findConstants(ast *cc.AST) ([]constant, error) {
 	return constants, nil
 }
 
-func findFunctions(ast *cc.AST) ([]*function, error) {
+// findFunctions also takes the type NAME_t for a function, which is all that an extension need declare.
+func findFunctions(ast *cc.AST, header string) ([]*function, error) {
 	var functions []*function
 	for _, name := range slices.Sorted(maps.Keys(ast.Scope.Nodes)) {
 		d, ok := ast.Scope.Nodes[name][0].(*cc.Declarator)
-		if !ok || d.IsTypename() || !inCoreHeader(d) {
+		if !ok || !inHeader(d, header) {
 			continue
 		}
 		if signature, ok := d.Type().(*cc.FunctionType); ok {
-			f, err := newFunction(name, signature)
+			f, err := newFunction(strings.TrimSuffix(name, "_t"), signature)
 			if err != nil {
 				return nil, err
 			}

@@ -138,11 +138,17 @@ func (r *Runtime) setMem(k *kernel, index uint32, kind op.ArgKind, size uint64, 
 	case size != pointerBytes:
 		return abi.CL_INVALID_ARG_SIZE
 	case h == 0 && isPointer:
+		if k.first.spaces[index] {
+			return r.checkSpaceArg(k, index, nil)
+		}
 		return k.set(index, arg{}, op.Object, 0)
 	case m == nil || m.context != k.program.context || isPointer != (m.image == nil):
 		return abi.CL_INVALID_MEM_OBJECT
 	case kind == op.ReadImage && m.has(abi.CL_MEM_WRITE_ONLY), kind == op.WriteImage && m.has(abi.CL_MEM_READ_ONLY):
 		return abi.CL_INVALID_ARG_VALUE
+	}
+	if status := r.checkSpaceArg(k, index, m); status != abi.CL_SUCCESS {
+		return status
 	}
 	// The language has no way to write the first two. It does let a kernel cast const away,
 	// and no driver stops one from writing a buffer that is flagged read-only.

@@ -34,7 +34,7 @@ func (r *Runtime) CreateBufferWithProperties(context abi.Handle, properties *uin
 func (r *Runtime) CreateSubBuffer(buffer abi.Handle, flags uint64, createType uint32, info pointer) (abi.Handle, abi.Status) {
 	parent := lookup[mem](r, buffer)
 	switch {
-	case parent == nil || parent.image != nil || parent.parent != nil:
+	case parent == nil || !parent.isBuffer() || parent.parent != nil:
 		return 0, abi.CL_INVALID_MEM_OBJECT
 	case createType != abi.CL_BUFFER_CREATE_TYPE_REGION || info == nil:
 		return 0, abi.CL_INVALID_VALUE

@@ -7,13 +7,14 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
 
+	"durans/include"
 	"durans/internal/opencl/op"
 	"durans/internal/opencl/source"
 )
 
 // capture makes the recipe from the program's source and the files that it includes, as they are now.
 func (b *build) capture(embedded []op.Header, hasOptions bool) {
-	headers := map[string]string{}
+	headers := map[string]string{include.SpaceName: include.Space}
 	for _, h := range slices.Backward(embedded) { // the first of a name counts
 		headers[string(h.Name)] = string(h.Text)
 	}

@@ -7,6 +7,7 @@ import (
 	"durans/internal/command"
 	"durans/internal/opencl/abi"
 	"durans/internal/opencl/op"
+	"durans/internal/opencl/space"
 )
 
 // code is one result of one site's compiler. It never changes, so launches can hold it while its program is built anew.
@@ -41,6 +42,7 @@ type function struct {
 	name   []byte
 	label  client.Kernel
 	limits []groupLimits // by device
+	spaces []bool        // by parameter: whether it is declared as a global space
 	sizes  map[[2]uint64]bool
 	shapes map[shape]bool
 }
@@ -102,6 +104,9 @@ func newFunction(c *code, k op.Kernel) *function {
 	f := &function{
 		Kernel: k, code: c, name: []byte(k.Name), label: client.Kernel{Name: k.Name, Source: c.digest, Racy: c.atomics},
 		sizes: map[[2]uint64]bool{}, shapes: map[shape]bool{},
+	}
+	for _, a := range k.Args {
+		f.spaces = append(f.spaces, a.Kind == op.Global && a.Info.String(abi.CL_KERNEL_ARG_TYPE_NAME) == space.Parameter)
 	}
 	for _, info := range k.Groups {
 		limits := groupLimits{localMem: info.Uint64(abi.CL_KERNEL_LOCAL_MEM_SIZE)}

@@ -27,9 +27,16 @@ type waits struct {
 }
 
 func (r *Runtime) enqueue(h abi.Handle, kind command.Kind) enqueue {
-	q, status := r.queue(h)
-	e := enqueue{r: r, queue: q, status: status}
-	if status == abi.CL_SUCCESS {
+	q := lookup[queue](r, h)
+	if q == nil {
+		return enqueue{r: r, status: abi.CL_INVALID_COMMAND_QUEUE}
+	}
+	return r.enqueueOn(q, kind)
+}
+
+func (r *Runtime) enqueueOn(q *queue, kind command.Kind) enqueue {
+	e := enqueue{r: r, queue: q, status: q.context.status()}
+	if e.ok() {
 		e.op = r.client.NewOp(q.lane)
 		e.op.Kind = kind
 		e.use(&q.counted)
@@ -55,6 +62,9 @@ func (e *enqueue) use(c *counted) {
 // access records that the command touches size bytes of m from offset. It may wait, and so let another thread in.
 func (e *enqueue) access(m *mem, offset, size uint64, mode command.Mode) {
 	e.use(&m.counted)
+	if len(m.root.spoiledBy) > 0 {
+		e.require(false, m.root.spoiledBy[0].failure)
+	}
 	if m.context.domain.Spans {
 		e.spreadMem(m)
 	}
@@ -65,10 +75,16 @@ func (e *enqueue) access(m *mem, offset, size uint64, mode command.Mode) {
 	}
 }
 
+// accessWhole is access for a kernel's argument.
+func (e *enqueue) accessWhole(m *mem, mode command.Mode) {
+	e.access(m, 0, m.size, mode)
+	e.op.Access[len(e.op.Access)-1].Apart = m.parent != nil && m.image == nil
+}
+
 // mem returns a memory object of the queue's context.
 func (e *enqueue) mem(h abi.Handle) *mem {
 	m := lookup[mem](e.r, h)
-	if e.require(m != nil, abi.CL_INVALID_MEM_OBJECT) {
+	if e.require(m != nil && m.space == nil, abi.CL_INVALID_MEM_OBJECT) {
 		e.require(m.context == e.queue.context, abi.CL_INVALID_CONTEXT)
 	}
 	return m

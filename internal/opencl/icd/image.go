@@ -85,7 +85,7 @@ func (r *Runtime) bindImage(m *mem, desc *abi.ImageDesc) abi.Status {
 		return abi.CL_INVALID_OPERATION // no device here makes 2D images from other objects
 	case desc.Type != abi.CL_MEM_OBJECT_IMAGE1D_BUFFER && desc.Buffer == 0:
 		return abi.CL_SUCCESS
-	case desc.Type != abi.CL_MEM_OBJECT_IMAGE1D_BUFFER || buffer == nil || buffer.image != nil ||
+	case desc.Type != abi.CL_MEM_OBJECT_IMAGE1D_BUFFER || buffer == nil || !buffer.isBuffer() ||
 		buffer.context != m.context || m.size > buffer.size:
 		return abi.CL_INVALID_IMAGE_DESCRIPTOR
 	case !m.partOf(buffer, 0):

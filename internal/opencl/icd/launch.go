@@ -80,18 +80,24 @@ func (e *enqueue) kernel(h abi.Handle) (k *kernel, f *function) {
 }
 
 func (e *enqueue) useArguments(k *kernel) {
+	spaces := false
 	for i := range k.args {
 		switch a := &k.args[i]; {
 		case !e.require(len(k.encoded[i]) > 0, abi.CL_INVALID_KERNEL_ARGS):
 			return
+		case a.mem != nil && a.mem.space != nil:
+			spaces = true
 		case a.mem != nil && e.require(a.mem.self != nil, abi.CL_INVALID_MEM_OBJECT):
 			e.require(a.mem.offset%e.queue.device.alignment == 0, abi.CL_MISALIGNED_SUB_BUFFER_OFFSET)
-			apart := a.mem.parent != nil && a.mem.image == nil
-			e.access(a.mem, 0, a.mem.size, a.mode)
-			e.op.Access[len(e.op.Access)-1].Apart = apart
+			e.accessWhole(a.mem, a.mode)
 		case a.sampler != nil && e.require(a.sampler.self != nil, abi.CL_INVALID_SAMPLER):
 			e.use(&a.sampler.counted)
 			e.spread(a.sampler.context, &a.sampler.spreadable)
+		}
+	}
+	for i := 0; spaces && i < len(k.args); i++ { // last, since the others may wait and so let a fence begin
+		if m := k.args[i].mem; m != nil && m.space != nil && e.require(m.self != nil, abi.CL_INVALID_MEM_OBJECT) {
+			e.useSpace(k, i)
 		}
 	}
 }

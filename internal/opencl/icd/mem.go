@@ -20,7 +20,7 @@ const (
 	driverFlags = accessFlags | abi.CL_MEM_ALLOC_HOST_PTR
 )
 
-// mem is a buffer, a sub-buffer or an image.
+// mem is a buffer, a sub-buffer, an image or a global space.
 type mem struct {
 	counted
 	spreadable
@@ -29,11 +29,13 @@ type mem struct {
 	properties []uint64
 	size       uint64 // of an image's pixels, packed
 	image      *op.Image
+	space      *globalSpace
 
 	// A sub-buffer, or an image of a buffer, is the part of root from offset. Any other is its own root.
 	parent, root *mem
 	offset       uint64
 	placed       client.SiteSet // where the driver has taken a command on this root, and so has found the memory
+	spoiledBy    []*globalSpace // those whose fence has failed, with a part in this root
 
 	// host is where a root's mappings lie: the program's own memory, or ours from the first map on.
 	host                 []byte
@@ -44,7 +46,11 @@ type mem struct {
 
 func (m *mem) free() {
 	m.r.epoch.Add(1)
-	m.r.client.Destroy(m.id)
+	if m.space != nil {
+		m.space.free(m.r)
+	} else {
+		m.r.client.Destroy(m.id)
+	}
 	if m.host != nil && !m.has(abi.CL_MEM_USE_HOST_PTR) {
 		_ = unix.Munmap(m.host) // mapMemory made it
 	}
@@ -56,6 +62,8 @@ func (m *mem) free() {
 }
 
 func (m *mem) has(flags uint64) bool { return m.flags&flags != 0 }
+
+func (m *mem) isBuffer() bool { return m.image == nil && m.space == nil }
 
 // hostMay reports whether the flags let the host do what the command does.
 func (m *mem) hostMay(kind command.Kind) bool {
@@ -128,7 +136,7 @@ func (r *Runtime) finishMem(m *mem, spec op.Spec, contents client.Memory) (abi.H
 	if m.has(abi.CL_MEM_USE_HOST_PTR) {
 		m.host = contents.Bytes
 	}
-	if status = r.upload(m, contents); status != abi.CL_SUCCESS {
+	if status = r.upload(m.context.homes[0], m, contents); status != abi.CL_SUCCESS {
 		r.ReleaseMemObject(h)
 		return 0, status
 	}
@@ -136,11 +144,11 @@ func (r *Runtime) finishMem(m *mem, spec op.Spec, contents client.Memory) (abi.H
 }
 
 // upload returns once the journal has the contents. Commands on any queue follow it, since they use the same memory.
-func (r *Runtime) upload(m *mem, contents client.Memory) abi.Status {
+func (r *Runtime) upload(home *client.Lane, m *mem, contents client.Memory) abi.Status {
 	var own event
-	e := enqueue{r: r, op: r.client.NewOp(m.context.homes[0])}
+	e := enqueue{r: r, op: r.client.NewOp(home)}
 	e.op.Kind, e.op.Memory, e.op.Event = command.Write, contents, &own.Event
-	e.access(m, 0, m.size, command.Writes)
+	e.access(m, 0, contents.Extent.Bytes(), command.Writes)
 	e.send()
 	r.client.WaitDispatched(&own.Event)
 	return own.outcome()

@@ -49,7 +49,7 @@ type spreadable struct {
 // spread sees to it that the lane's site has the object. It may wait, so the op must hold the object.
 func (e *enqueue) spread(c *context, o *spreadable) {
 	lane := e.op.Lane()
-	if site := lane.Site(); site != c.first() && !o.copies.Has(site) && e.ok() {
+	if site := lane.Site(); site != o.id.Site() && !o.copies.Has(site) && e.ok() {
 		status := e.r.created(e.r.client.Spread(o.id, client.Call{Domain: &c.domain, Site: site, Home: lane}), nil)
 		if e.require(status == abi.CL_SUCCESS, status) {
 			o.copies = o.copies.With(site)

@@ -7,6 +7,7 @@ import (
 
 	"durans/internal/opencl/abi"
 	"durans/internal/opencl/inventory"
+	"durans/internal/opencl/space"
 )
 
 func collect(info inventory.Info, driver answers, spans ...span) {
@@ -26,7 +27,7 @@ func presentPlatform(driver answers) inventory.Info {
 	presentVersion(info, abi.CL_PLATFORM_VERSION, abi.CL_PLATFORM_NUMERIC_VERSION)
 	extensions := allowedExtensions(info, abi.CL_PLATFORM_EXTENSIONS, abi.CL_PLATFORM_EXTENSIONS_WITH_VERSION)
 	setExtensions(info, abi.CL_PLATFORM_EXTENSIONS, abi.CL_PLATFORM_EXTENSIONS_WITH_VERSION,
-		slices.Insert(extensions, 0, named{v10, "cl_khr_icd"}))
+		slices.Insert(extensions, 0, named{v10, "cl_khr_icd"}, named{v10, space.Extension}))
 	info[abi.CL_PLATFORM_HOST_TIMER_RESOLUTION] = u64(0)
 	return info
 }

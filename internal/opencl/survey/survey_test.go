@@ -135,7 +135,7 @@ func TestPlatform(t *testing.T) {
 		abi.CL_PLATFORM_HOST_TIMER_RESOLUTION: u64(1),
 	})), inventory.Info{
 		abi.CL_PLATFORM_VERSION:               text("OpenCL 3.0 AMD-APP (3602.0)"),
-		abi.CL_PLATFORM_EXTENSIONS:            text("cl_khr_icd cl_khr_fp64"),
+		abi.CL_PLATFORM_EXTENSIONS:            text("cl_khr_icd cl_durans_global_space cl_khr_fp64"),
 		abi.CL_PLATFORM_HOST_TIMER_RESOLUTION: u64(0),
 	})
 }

@@ -1,0 +1,214 @@
+package icd
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+
+	"durans/internal/client"
+	"durans/internal/command"
+	"durans/internal/opencl/abi"
+	"durans/internal/opencl/op"
+	"durans/internal/opencl/space"
+)
+
+// fence is one call of clEnqueueFenceDURANS. It is made of ordinary commands on the space's queues, so it is ordered, moved
+// between sites and replayed as they are. They lack the Launch flag, so that launches are counted and named as the program made them.
+type fence struct {
+	*globalSpace
+	r       *Runtime
+	reports []space.Report
+	pending []*event
+	// The first error sticks, as in an enqueue. The cause is for the user.
+	status abi.Status
+	cause  string
+}
+
+// EnqueueFenceDURANS is clEnqueueFenceDURANS.
+func (r *Runtime) EnqueueFenceDURANS(h abi.Handle, n uint32, list, event *abi.Handle) abi.Status {
+	m := lookup[mem](r, h)
+	if m == nil || m.space == nil {
+		return r.refuse(abi.CL_INVALID_MEM_OBJECT, "a fence takes a global space from clCreateSpaceDURANS")
+	}
+	m.hold()
+	defer m.Drop()
+	s, first := m.space, m.space.members[0].queue
+	if s.fencing {
+		return r.refuse(abi.CL_INVALID_OPERATION, "two threads are in the fence of one global space")
+	}
+	if status := cmp.Or(m.context.status(), s.failure); status != abi.CL_SUCCESS {
+		return status
+	}
+	s.fencing = true
+	defer func() { s.fencing = false }()
+	if status := r.awaitList(first, waits{n: n, list: list}); status != abi.CL_SUCCESS {
+		return status
+	}
+	f := fence{globalSpace: s, r: r, reports: make([]space.Report, len(s.members))}
+	f.collect()
+	delivered := f.deliver()
+	if status := cmp.Or(m.context.status(), f.spoil()); status != abi.CL_SUCCESS || event == nil {
+		return status
+	}
+	e := r.enqueueOn(first, command.Mark)
+	for _, d := range delivered {
+		if e.ok() {
+			e.op.Wait = append(e.op.Wait, &d.Event)
+		}
+	}
+	return e.submit(space.FenceCommand, false, waits{event: event})
+}
+
+// awaitList checks a wait list as a command on q would, and waits for it.
+func (r *Runtime) awaitList(q *queue, w waits) abi.Status {
+	if w.n == 0 && w.list == nil {
+		return abi.CL_SUCCESS
+	}
+	e := r.enqueueOn(q, command.Mark)
+	return e.submit(space.FenceCommand, true, w)
+}
+
+// collect has every queue turn its stores into packets, and learns how many it has for each part.
+func (f *fence) collect() {
+	heads := make([][]byte, len(f.members))
+	for i, m := range f.members {
+		if m.stored {
+			l, n := f.Seal(m.device)
+			f.pack(m, n, l)
+			heads[i] = f.readHead(m)
+		} else { // what is on its queue must not see the stores either
+			f.send(f.r.enqueueOn(m.queue, command.Mark))
+		}
+	}
+	f.judge(heads)
+	for i, m := range f.members {
+		heads[i], m.stored = nil, false
+		if launches, n := f.Pack(m.device, f.reports[i]); n > 0 {
+			f.pack(m, n, launches...)
+			heads[i] = f.readHead(m)
+		}
+	}
+	f.judge(heads)
+}
+
+func (f *fence) pack(m *member, stores uint32, launches ...space.Launch) {
+	for _, l := range launches {
+		e := f.r.enqueueOn(m.queue, command.Exec)
+		for i, size := range f.Sizes(m.device, stores) {
+			if e.ok() {
+				e.access(m.buffers[i], 0, size, command.Writes)
+			}
+		}
+		f.launch(e, m, "pack", l, m.buffers...)
+	}
+}
+
+func (f *fence) readHead(m *member) []byte {
+	head, e := make([]byte, f.HeadBytes()), f.r.enqueueOn(m.queue, command.Read)
+	if e.ok() {
+		e.op.Memory = client.Plain(head)
+		e.access(m.buffers[space.Outbox], 0, uint64(len(head)), command.Reads)
+	}
+	f.send(e)
+	return head
+}
+
+// judge waits for the heads that are being read, and makes reports of them.
+func (f *fence) judge(heads [][]byte) {
+	f.settle()
+	for i, head := range heads {
+		if head == nil || f.status != abi.CL_SUCCESS {
+			continue
+		}
+		f.reports[i] = f.Report(head)
+		if f.cause, f.status = f.Fault(f.reports[i]); f.status != abi.CL_SUCCESS {
+			f.cause = fmt.Sprintf("delivered nothing: the kernels of part %d %s", i, f.cause)
+		}
+	}
+}
+
+// deliver applies the packets, and returns the events of that.
+func (f *fence) deliver() []*event {
+	for to, m := range f.members {
+		if f.status != abi.CL_SUCCESS {
+			break
+		}
+		for i, d := range f.Deliver(m.device, to, f.reports) {
+			e := f.r.enqueueOn(m.queue, command.Exec)
+			if e.ok() {
+				e.accessWhole(m.part, command.Writes)
+			}
+			for from, sender := range f.members {
+				// The first launch asks for the packets of all, so that they travel at the same time.
+				if offset, size := f.Sent(f.reports[from], to); size > 0 && (i == 0 || from == d.From) && e.ok() {
+					e.access(sender.buffers[space.Packets], offset, size, command.Reads)
+				}
+			}
+			f.launch(e, m, "apply", d.Launch, m.part, f.members[d.From].buffers[space.Packets])
+		}
+	}
+	delivered := f.pending
+	f.settle()
+	return delivered
+}
+
+func (f *fence) launch(e enqueue, m *member, name string, l space.Launch, buffers ...*mem) {
+	if e.ok() {
+		group := uint64(m.device.Group)
+		run := op.Launch{
+			Program: m.code.id, Name: []byte(name), Dims: 1, HasLocal: true,
+			Global: [3]uint64{(uint64(l.Chunks) + group - 1) / group * group}, Local: [3]uint64{group},
+		}
+		for _, b := range buffers {
+			run.Args = append(run.Args, op.AppendArg(nil, op.Object, uint64(b.id)))
+		}
+		for _, value := range append(l.Values, l.Chunks) {
+			run.Args = append(run.Args, binary.LittleEndian.AppendUint32([]byte{byte(op.Bytes)}, value))
+		}
+		e.use(&m.code.counted)
+		e.op.Payload = run.Append(e.op.Payload)
+	}
+	f.send(e)
+}
+
+// send submits a command, which keeps its place even on a queue that is out of order.
+func (f *fence) send(e enqueue) {
+	if f.status = cmp.Or(f.status, e.status); f.status != abi.CL_SUCCESS {
+		if e.op != nil {
+			f.r.client.Discard(e.op)
+		}
+		return
+	}
+	own := &event{command: abi.CL_COMMAND_MARKER}
+	if e.op.Kind == command.Read {
+		own.command = abi.CL_COMMAND_READ_BUFFER
+	}
+	e.op.Event, e.op.Fence, e.op.Barrier = &own.Event, true, true
+	e.send()
+	f.pending, f.status = append(f.pending, own), own.outcome()
+}
+
+// settle waits until the reads are done, and the rest is in the journal. Any later command that uses the same memory then follows it.
+func (f *fence) settle() {
+	for _, e := range f.pending {
+		if e.command == abi.CL_COMMAND_READ_BUFFER {
+			f.r.client.Wait(&e.Event)
+		} else {
+			f.r.client.WaitDispatched(&e.Event)
+		}
+		f.status = cmp.Or(f.status, e.outcome())
+	}
+	f.pending = nil
+}
+
+// spoil makes a failure last, so that a program which ignores it still cannot take the parts for whole.
+func (f *fence) spoil() abi.Status {
+	if f.failure = f.status; f.status == abi.CL_SUCCESS || f.members[0].queue.context.domain.IsLost() {
+		return f.status
+	}
+	for _, m := range f.members {
+		m.part.root.spoiledBy = append(m.part.root.spoiledBy, f.globalSpace)
+	}
+	cause := cmp.Or(f.cause, fmt.Sprintf("failed with %v, and may have delivered only some stores", f.status))
+	return f.r.refuse(f.status, "a global space's fence %s; its parts cannot be used until the space is released", cause)
+}

@@ -1,0 +1,102 @@
+package space
+
+// Device is how to share out work on a device.
+type Device struct {
+	// Group is the size of every work-group, since some drivers compile a kernel anew for each.
+	Group uint32
+	// A work-item sorts at least grain stores, and there are at most width of them. One sorts up to alone by itself.
+	grain, width, alone uint32
+}
+
+// NewDevice gives a processor a few long chunks, and any other device many short ones.
+func NewDevice(isCPU bool, units uint32, maxGroup uint64) Device {
+	if isCPU {
+		return Device{Group: 1, grain: 1 << 14, width: max(units, 1), alone: 1 << 16}
+	}
+	return Device{Group: uint32(min(maxGroup, 64)), grain: 256, width: 4096, alone: 256}
+}
+
+func (d Device) chunks(n uint32) uint32 { return min(n/d.grain+1, d.width) }
+
+// Launch is one of a fence's kernels. Its arguments are buffers, then Values, then Chunks, which is how many work-items it needs.
+type Launch struct {
+	Values []uint32
+	Chunks uint32
+}
+
+// The phases of "pack".
+const (
+	seal = iota
+	count
+	scan
+	scatter
+	countWords
+	scanWords
+	combine
+)
+
+// Seal is the first launch of "pack" in a fence. It also packs the stores if there are no more than n, which saves a round trip.
+func (s *Shape) Seal(d Device) (l Launch, n uint32) {
+	n = min(d.alone, s.Capacity)
+	return Launch{[]uint32{s.stride(), seal, s.passes(), n}, 1}, n
+}
+
+// Pack returns the launches that are still needed after Seal, and how many stores they pack.
+func (s *Shape) Pack(d Device, r Report) (all []Launch, n uint32) {
+	if n = r.head.Sealed; n <= d.alone {
+		return nil, 0
+	}
+	add := func(pass uint32, phases ...uint32) {
+		for _, phase := range phases {
+			all = append(all, Launch{[]uint32{s.stride(), phase, pass, n}, d.chunks(n)})
+		}
+	}
+	for pass := range s.passes() {
+		add(pass, count, scan, scatter)
+	}
+	add(s.passes(), countWords, scanWords, combine)
+	return all, n
+}
+
+// The ways of "apply". The first three are also the kinds of store.
+const (
+	put = iota
+	add
+	xor
+	zero
+	raise
+)
+
+// Delivery is a launch of "apply" on a part and the packets of one queue.
+type Delivery struct {
+	Launch
+	From int
+}
+
+// Deliver returns the launches that bring a part up to date, given every queue's report.
+func (s *Shape) Deliver(d Device, to int, reports []Report) []Delivery {
+	each := func(kind, how uint32) (all []Delivery) {
+		for from, r := range reports {
+			bounds := r.bounds(to)
+			if n := bounds[kind+1] - bounds[kind]; n > 0 {
+				chunks := n
+				if d.Group == 1 {
+					chunks = d.chunks(n)
+				}
+				all = append(all, Delivery{Launch{[]uint32{s.stride(), how, bounds[kind], n}, chunks}, from})
+			}
+		}
+		return all
+	}
+	all := each(put, put)
+	if len(all) > 1 { // the largest put must win, whichever queue made it, and whatever the word was
+		all = append(append(each(put, zero)[1:], all[0]), each(put, raise)[1:]...)
+	}
+	return append(append(all, each(add, add)...), each(xor, xor)...)
+}
+
+// Sent returns the bytes of a queue's Packets that are for a part.
+func (s *Shape) Sent(r Report, to int) (offset, size uint64) {
+	bounds, packet := r.bounds(to), uint64(s.stride())*4
+	return uint64(bounds[0]) * packet, uint64(bounds[kinds]-bounds[0]) * packet
+}
