@@ -47,7 +47,7 @@ front: need-build
 jobs: need-build
 	$(CC) $(CFLAGS) -Wall -Wextra -o $(LIB)/durans-probe cmd/durans-probe/*.c $(LDFLAGS) -lOpenCL
 	for name in $(EXAMPLES); do \
-		$(CC) $(CFLAGS) -Wall -Wextra -o $(LIB)/example-$$name examples/$$name.c $(LDFLAGS) -lOpenCL -lm || exit; \
+		$(CC) $(CFLAGS) -Wall -Wextra -Iinclude -o $(LIB)/example-$$name examples/$$name.c $(LDFLAGS) -lOpenCL -lm || exit; \
 	done
 
 demo: ## install missing packages, build, and run the demo
@@ -85,7 +85,7 @@ lu-study: ## inject faults into both LU decompositions, and redraw the pictures 
 accuracy-programs: need-build
 	@mkdir -p "$$BUILD/suite"
 	for source in examples/*.c examples/study/*.c; do \
-		$(CC) $(CFLAGS) -Wall -Wextra -o "$$BUILD/suite/$$(basename $$source .c)" $$source $(LDFLAGS) -lOpenCL -lm \
+		$(CC) $(CFLAGS) -Wall -Wextra -Iinclude -o "$$BUILD/suite/$$(basename $$source .c)" $$source $(LDFLAGS) -lOpenCL -lm \
 			$$([ $$source != examples/study/blas.c ] || echo -lclblast) || exit; \
 	done
 

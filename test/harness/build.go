@@ -63,7 +63,7 @@ func Program(t testing.TB, name string, args ...string) Command {
 		sources = []string{Source(name + ".c")}
 	}
 	output := filepath.Join(scratch, name)
-	cc := append([]string{needCompiler(t), "-std=gnu11", "-O1", "-g", "-Wall", "-pthread", "-o", output}, sources...)
+	cc := append([]string{needCompiler(t), "-std=gnu11", "-O1", "-g", "-Wall", "-Iinclude", "-pthread", "-o", output}, sources...)
 	return New(buildOnce(t, output, append(cc, "-lOpenCL")...), args...)
 }
 
