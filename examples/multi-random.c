@@ -14,8 +14,6 @@
 	static inline ulong word_of(ulong x) { return x & (((ulong)1 << LOG2_WORDS) - 1); } \
 	static inline uint owner(ulong x) { return ((word_of(x) + 1) * DEVICES - 1) >> LOG2_WORDS; } \
 	static inline ulong index_of(ulong x) { return word_of(x) - ((ulong)owner(x) << LOG2_WORDS) / DEVICES; }
-#define TEXT(...) #__VA_ARGS__
-#define EXPANDED(...) TEXT(__VA_ARGS__)
 
 static const char *const shared_source = EXPANDED(NUMBER);
 
@@ -52,7 +50,7 @@ static const char *const plain_source = TEXT(
 	});
 
 enum { PLAIN, GLOBAL, BATCHED, SINGLE };
-enum { GROUP = 64, SORTERS = 4 * GROUP };
+enum { SORTERS = 4 * GROUP };
 
 static cl_uint log2_words, updates;
 static cl_mem space, table[MOST_DEVICES], made[MOST_DEVICES], inbox[MOST_DEVICES], places[MOST_DEVICES];
@@ -64,14 +62,6 @@ static cl_ulong *fetched, *buckets[MOST_DEVICES];
 #define ulong cl_ulong
 #define uint cl_uint
 NUMBER
-
-/* Work-groups are all of one size, since PoCL compiles a kernel again for each. */
-static void launch_items(cl_uint d, cl_kernel kernel, size_t items)
-{
-	const size_t global = (items + GROUP - 1) / GROUP * GROUP;
-	CHECK(clEnqueueNDRangeKernel(queues[d], kernel, 1, NULL, &global, &(size_t){GROUP}, 0, NULL, NULL));
-	launches++;
-}
 
 static void launch_producer(cl_uint d, cl_mem output, cl_ulong round, size_t items)
 {

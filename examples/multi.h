@@ -4,7 +4,10 @@
 
 #include "common.h"
 
-enum { MOST_DEVICES = 64 };
+#define TEXT(...) #__VA_ARGS__
+#define EXPANDED(...) TEXT(__VA_ARGS__)
+
+enum { MOST_DEVICES = 64, GROUP = 64 };
 
 static cl_uint device_count;
 static cl_device_id devices[MOST_DEVICES];
@@ -77,9 +80,11 @@ static inline size_t share_of(cl_uint d, size_t items)
 	return first_of(d + 1, items) - first_of(d, items);
 }
 
-static inline void launch_on(cl_uint d, cl_kernel kernel, size_t width, size_t height)
+/* Work-groups are all of one size, since PoCL compiles a kernel again for each. */
+static inline void launch_items(cl_uint d, cl_kernel kernel, size_t items)
 {
-	CHECK(clEnqueueNDRangeKernel(queues[d], kernel, 2, NULL, (size_t[]){width, height}, NULL, 0, NULL, NULL));
+	const size_t global = (items + GROUP - 1) / GROUP * GROUP;
+	CHECK(clEnqueueNDRangeKernel(queues[d], kernel, 1, NULL, &global, &(size_t){GROUP}, 0, NULL, NULL));
 	launches++;
 }
 
@@ -123,6 +128,16 @@ static inline double finish_all(void)
 	for (cl_uint d = 0; d < device_count; d++)
 		CHECK(clFinish(queues[d]));
 	return now();
+}
+
+/* Takes step 0, in which a driver may still be compiling, and returns the seconds of the steps from 1 on. */
+static inline double time_steps(void (*take_step)(cl_uint), cl_uint steps)
+{
+	take_step(0);
+	const double start = finish_all();
+	for (cl_uint step = 1; step <= steps; step++)
+		take_step(step);
+	return finish_all() - start;
 }
 
 /* Releases one buffer of each device. */

@@ -57,7 +57,7 @@ func install(t *testing.T) *installation {
 	for _, library := range []string{in.Front, in.Core} {
 		standin.Must(t, os.WriteFile(library, nil, 0o644))
 	}
-	in.env = []string{"PATH=" + filepath.Dir(in.Durans) + ":/usr/bin:/bin", "TMPDIR=" + in.tmp, "GORACE=atexit_sleep_ms=0"}
+	in.env = []string{"PATH=" + filepath.Dir(in.Durans) + ":/usr/bin:/bin", "TMPDIR=" + in.tmp, "GORACE=atexit_sleep_ms=0", "DURANS_POWERCAP=/nonexistent"}
 	t.Cleanup(func() {
 		if left := in.temporaries(); len(left) > 0 && !t.Failed() {
 			t.Errorf("left behind: %v", left)

@@ -20,7 +20,8 @@ func TestRunReportsWhatHappened(t *testing.T) {
 	equal(t, in.run("durans run --fault kill@every=1 --fault hang@launch=5 -- sh -c 'client survive; client survive'"), result{"",
 		"durans: recovered\ndurans: recovered\n" +
 			"durans: the drill hang@launch=5 never fired: the program did not get that far\n" +
-			"durans: survived 2 faults; replayed 14 commands, spent 0.50 s recovering; protection cost 0.00 s and 0 B of memory, with 0 checkpoints\n", success})
+			"durans: survived 2 faults; replayed 14 commands, spent 0.50 s recovering; protection cost 0.00 s and 0 B of memory, with 0 checkpoints; " +
+			"energy not measured (there is no RAPL meter)\n", success})
 }
 
 func TestSettingsReachTheClient(t *testing.T) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"durans/internal/control"
+	"durans/internal/energy"
 	"durans/internal/health"
 	"durans/internal/key"
 	"durans/internal/launch"
@@ -45,16 +47,22 @@ their standbys and then ends it; a second one ends it at once.`,
 	clientTimeout := timeoutFlag(command, "client-timeout", serve.DefaultClientTimeout, "reclaim the worker of a client whose machine is out of reach for this long")
 	drainTimeout := timeoutFlag(command, "drain-timeout", serve.DefaultDrainTimeout, "after SIGTERM, wait this long for programs to leave")
 	metrics := parsedFlag(command, "metrics", "HOST:PORT", "", "serve Prometheus metrics there, at /metrics, in plain HTTP", remote.ParseListen)
+	watts := parsedFlag(command, "watts", "WATTS", "", "with no meter, estimate this machine's energy from this power (default: $"+energy.WattsVariable+")", energy.ParseWatts)
 
 	command.RunE = func(*cobra.Command, []string) error {
 		k, err := file.load()
 		if err != nil {
 			return err
 		}
+		if text := os.Getenv(energy.WattsVariable); *watts == 0 && text != "" {
+			if *watts, err = energy.ParseWatts(text); err != nil {
+				return fmt.Errorf("cannot use %s %q: %w", energy.WattsVariable, text, err)
+			}
+		}
 		config := serve.Config{
 			Listen: *listen, Metrics: *metrics, Key: k, Env: launch.UserEnvironment(os.Environ()), Quarantine: health.DefaultPath(),
 			MaxClients: *maxClients, ClientMemory: *memory, ClientTimeout: *clientTimeout, DrainTimeout: *drainTimeout,
-			Log: slog.New(slog.NewJSONHandler(os.Stderr, nil)),
+			Watts: *watts, Log: slog.New(slog.NewJSONHandler(os.Stderr, nil)),
 		}
 		if *devices != "" {
 			config.Env = append([]string{control.DevicesVariable + "=" + *devices}, config.Env...)

@@ -55,6 +55,7 @@ type Message struct {
 	// The other way.
 	Spare       *Spare       `json:"spare,omitempty"`
 	Shifted     *Shifted     `json:"shifted,omitempty"`
+	Meters      *Meters      `json:"meters,omitempty"`
 	Farewell    *Farewell    `json:"farewell,omitempty"`
 	Lost        *Lost        `json:"lost,omitempty"`
 	Reconnected *Reconnected `json:"reconnected,omitempty"`

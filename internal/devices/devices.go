@@ -42,6 +42,9 @@ type Device struct {
 	Detectors    []string `json:"detectors"`
 	// WindowSeconds is zero unless the detectors are so slow that a run would poll them.
 	WindowSeconds float64 `json:"window_seconds"`
+
+	// Hardware is known only to Examine and Lift.
+	Hardware control.Device `json:"-"`
 }
 
 // List asks a worker for the devices, so that no driver is loaded into this process. It leaves out their health.

@@ -42,6 +42,7 @@ func probe(devices []Device, hardware []control.Device, say func(string)) {
 	for i, h := range hardware {
 		d, status := &devices[i], monitor.Probe(h)
 		d.UUID, d.PCI, d.Health, d.HealthDetail = h.UUID, h.PCI, status.State, status.Reason
+		d.Hardware = h
 		d.Detectors, d.WindowSeconds = append([]string{}, status.Detectors...), status.Window.Seconds()
 	}
 }

@@ -68,10 +68,12 @@ func Examine(files layout.Layout, found func(Check)) (problems int) {
 		note("driver", driver.Verdict, driver.Detail)
 	}
 	var findings []string
-	unlessProblems("devices", func() (Verdict, string) { return deviceList(files, &findings) })
+	var list []devices.Device
+	unlessProblems("devices", func() (Verdict, string) { return deviceList(files, &list, &findings) })
 	for _, finding := range findings {
 		note("health", Warning, finding)
 	}
+	check("energy", func() (Verdict, string) { return meters(list) })
 	check("settings", variables)
 	check("temporary-folder", temporaryFolder)
 	check("address-space", addressSpace)
@@ -110,12 +112,13 @@ func loader(link linker) (Verdict, string) {
 	return OK, path
 }
 
-// deviceList adds to findings what it learns of the devices' health.
-func deviceList(files layout.Layout, findings *[]string) (Verdict, string) {
+// deviceList keeps the devices in found, and adds to findings what it learns of their health.
+func deviceList(files layout.Layout, found *[]devices.Device, findings *[]string) (Verdict, string) {
 	list, err := devices.Examine(files, func(text string) { *findings = append(*findings, text) })
 	if err != nil {
 		return Problem, err.Error()
 	}
+	*found = list
 	names := make([]string, len(list))
 	for i, device := range list {
 		names[i] = device.Name

@@ -52,6 +52,8 @@ type Monitor struct {
 	file   File
 	closed chan struct{}
 	polls  sync.WaitGroup
+	// metering has a channel for each device's key, which is full during a query of its energy.
+	metering sync.Map
 
 	mu      sync.Mutex
 	gauges  map[string]*gauge // by key

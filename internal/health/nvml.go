@@ -28,13 +28,29 @@ type nvmlSensor struct {
 	demand      string // met while opening
 }
 
-func openNVML(d control.Device) (Sensor, error) {
+func startNVML() error {
 	switch status := nvml.Init(); status {
 	case nvml.SUCCESS:
+		return nil
 	case nvml.ERROR_LIBRARY_NOT_FOUND:
-		return nil, absentError("libnvidia-ml.so.1 cannot be loaded; install the part of NVIDIA's driver that has nvidia-smi")
+		return absentError("libnvidia-ml.so.1 cannot be loaded; install the part of NVIDIA's driver that has nvidia-smi")
 	default:
-		return nil, absentError(fmt.Sprintf("NVML does not start: %v; check the driver with nvidia-smi", status))
+		return absentError(fmt.Sprintf("NVML does not start: %v; check the driver with nvidia-smi", status))
+	}
+}
+
+func needSymbols(names ...string) error {
+	for _, name := range names {
+		if nvml.Extensions().LookupSymbol(name) != nil {
+			return absentError("libnvidia-ml.so.1 lacks " + name + "; install a newer driver")
+		}
+	}
+	return nil
+}
+
+func openNVML(d control.Device) (Sensor, error) {
+	if err := startNVML(); err != nil {
+		return nil, err
 	}
 	s := new(nvmlSensor)
 	if err := s.open(d); err != nil && s.demand == "" {
@@ -45,10 +61,8 @@ func openNVML(d control.Device) (Sensor, error) {
 }
 
 func (s *nvmlSensor) open(d control.Device) error {
-	for _, name := range nvmlSymbols {
-		if nvml.Extensions().LookupSymbol(name) != nil {
-			return absentError("libnvidia-ml.so.1 lacks " + name + "; install a newer driver")
-		}
+	if err := needSymbols(nvmlSymbols...); err != nil {
+		return err
 	}
 	if err := s.find(d); err != nil {
 		return err

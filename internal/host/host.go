@@ -27,6 +27,8 @@ type Config struct {
 	Health       health.Config
 	// Memory, unless zero, is the most device memory that a client may allocate.
 	Memory uint64
+	// Watts is as in control.Meters.
+	Watts float64
 	// Lasting says that more clients will come after the last has gone, so a spare is kept for them.
 	Lasting bool
 }

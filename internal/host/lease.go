@@ -55,6 +55,7 @@ func (l *lease) run(spareAtOnce bool) {
 	}
 	defer w.discard()
 	l.hold(w)
+	t.meter()
 	started.PID, started.Watched, started.Link = w.pid, l.supervisor != nil && t.host.watching, l.link
 	t.deliver(control.Message{Started: &started}, w.rings)
 	if l.supervisor != nil {

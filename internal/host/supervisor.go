@@ -56,6 +56,9 @@ func (s *supervisor) use(id string) (string, error) {
 		return "", fmt.Errorf("the run has no device %s", id)
 	}
 	from, to, err := s.settle(p.originals[i])
+	if meters := s.tenant.meter(); err == nil && meters != nil && health.Covers(to.device) {
+		meters.AddGPU(p.named(to.device), true)
+	}
 	if err != nil || same(from, to.device) {
 		return to.device.ID, err
 	}

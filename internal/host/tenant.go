@@ -14,9 +14,10 @@ type Tenant struct {
 	bell    int
 	deliver func(m control.Message, fd int)
 	// foreign says that the client was shown another machine's devices.
-	foreign bool
-	leases  sync.WaitGroup
-	ward    *ward
+	foreign  bool
+	leases   sync.WaitGroup
+	ward     *ward
+	metering metering
 
 	mu      sync.Mutex
 	lease   *lease // the newest, or nil
@@ -101,11 +102,13 @@ func (t *Tenant) warmSpare() {
 
 // Close kills the worker, and makes the last check of its devices. Nothing is delivered afterwards.
 func (t *Tenant) Close() control.Farewell {
+	metered := t.metering.close()
 	if t.lease != nil {
 		t.lease.end()
 	}
 	t.leases.Wait()
 	farewell := t.ward.discharge()
+	<-metered
 	if others := t.host.tenants.Add(-1); t.lease != nil && t.lease.refusal == "" && (others > 0 || t.host.config.Lasting) {
 		t.warmSpare() // it may have taken the others' spare, and ended before that was replaced
 	}

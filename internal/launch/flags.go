@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"durans/internal/energy"
 	"durans/internal/settings"
 )
 
@@ -73,6 +74,14 @@ func Flags() []Flag {
 		apply: func(o *Options, text string) error {
 			o.Events = text
 			return nil
+		},
+	}, {
+		Name: "watts", Placeholder: "WATTS",
+		Usage:       "estimate the energy of each machine that has no meter from this power",
+		Suggestions: []string{"250", "700"},
+		apply: func(o *Options, text string) (err error) {
+			o.Watts, err = energy.ParseWatts(text)
+			return err
 		},
 	}, {
 		Name: "server", Placeholder: "HOST:PORT", Repeatable: true,

@@ -36,6 +36,7 @@ type Options struct {
 	Servers, Standbys []string
 	Key               *key.Key // nil if none was given
 	Slurm             string
+	Watts             float64 // zero if none were given
 
 	Protect string          // the folder of a prediction, or ""
 	Budget  *protect.Budget // nil if none was given
@@ -82,6 +83,7 @@ func run(files layout.Layout, options Options) (ending guest.Ending, err error) 
 		Env:        UserEnvironment(os.Environ()),
 		Settings:   options.Settings,
 		Plan:       plan,
+		Watts:      options.Watts,
 		Command:    options.Command,
 		Messages:   os.Stderr,
 		Quarantine: health.DefaultPath(),

@@ -23,6 +23,7 @@ type metrics struct {
 	server   *Server
 	registry *prometheus.Registry
 	web      *http.Server // nil unless they are served
+	meters   *meters      // likewise
 
 	admitted, refused, rejected, resumed, reclaimed, workers, faults, alarms prometheus.Counter
 
@@ -75,6 +76,8 @@ func (m *metrics) serve(address string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	m.meters = newMeters(m.server.host)
+	m.registry.MustRegister(m.meters)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	m.web = &http.Server{
@@ -88,6 +91,7 @@ func (m *metrics) serve(address string) (string, error) {
 func (m *metrics) close() {
 	if m.web != nil {
 		_ = m.web.Close()
+		m.meters.watch.Close()
 	}
 }
 

@@ -42,6 +42,8 @@ type Config struct {
 	MaxClients int
 	// ClientMemory, unless zero, is the most device memory that each client may allocate.
 	ClientMemory uint64
+	// Watts, unless zero, gives an estimate of this machine's energy if it has no meter.
+	Watts float64
 	// ClientTimeout is how long a client's machine may be out of reach, and DrainTimeout how long Terminate waits.
 	ClientTimeout, DrainTimeout time.Duration
 	Log                         *slog.Logger
@@ -115,7 +117,7 @@ func (s *Server) openHost() (err error) {
 		return err
 	}
 	s.host, err = host.Open(host.Config{
-		Worker: s.config.Worker, Env: s.config.Env, Errors: s.output.file, Memory: s.config.ClientMemory, Lasting: true,
+		Worker: s.config.Worker, Env: s.config.Env, Errors: s.output.file, Memory: s.config.ClientMemory, Watts: s.config.Watts, Lasting: true,
 		Health: health.Config{
 			Deadline: health.DeadlineFor(settings.Default()), Quarantine: s.config.Quarantine,
 			Say: func(text string) { s.log.Warn("device health", "text", text) },

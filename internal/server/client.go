@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"durans/internal/control"
+	"durans/internal/energy"
 	"durans/internal/route"
 	"durans/internal/settings"
 	"durans/internal/transport"
@@ -26,6 +27,7 @@ type client struct {
 	program string
 	bell    int            // outlives every route
 	routes  []*route.Route // by site
+	energy  *energy.Account
 	drilled []settings.FaultKind
 	unsound bool // see closeRoutes
 
@@ -53,7 +55,10 @@ func (c *client) serve(socket int) {
 	c.closeRoutes()
 	<-watching
 	c.readTally()
-	c.server.log.event(c.pid, "summary", c.totals)
+	c.server.log.event(c.pid, "summary", struct {
+		control.Totals
+		Energy energy.Total `json:"energy"`
+	}{c.totals, c.energy.Total()})
 }
 
 func (c *client) makeRoutes() {

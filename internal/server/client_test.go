@@ -166,7 +166,7 @@ func TestEventsFile(t *testing.T) {
 {"event":"recovered","bytes":0,"replayed":0,"seconds":0}
 {"event":"summary","launches":40,"duplicated":0,"faults":1,"survived":1,"recoveries":1,"replayed":0,"recovery_seconds":0,` +
 		`"checkpoints":1,"checkpoint_bytes":4096,"checkpoint_stored_bytes":0,"checkpoint_seconds":0.5,` +
-		`"protection_seconds":0,"peak_memory_bytes":0,"spilled_bytes":0,"divergences":2,"failed":false}
+		`"protection_seconds":0,"peak_memory_bytes":0,"spilled_bytes":0,"divergences":2,"failed":false,"energy":{"source":"not measured","partial":false,"missing":[],"seconds":0,"meters":[]}}
 `
 	if got := head.ReplaceAllString(r.events.String(), ""); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
@@ -199,7 +199,7 @@ func TestOnlyTheFirstRecoveriesAreDescribed(t *testing.T) {
 	want := strings.Repeat("durans: back\n", 10) +
 		fmt.Sprintf("durans: further recoveries of process %d will only be counted; --events FILE records each one\n", os.Getpid()) +
 		"durans: still heard\n" +
-		"durans: survived 25 faults; replayed 50 commands, spent 0.00 s recovering; protection cost 0.00 s and 0 B of memory, with 0 checkpoints\n"
+		"durans: survived 25 faults; replayed 50 commands, spent 0.00 s recovering; protection cost 0.00 s and 0 B of memory, with 0 checkpoints; energy not measured\n"
 	if got := r.messages.String(); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}

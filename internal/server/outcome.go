@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"durans/internal/control"
+	"durans/internal/energy"
 	"durans/internal/prose"
 	"durans/internal/settings"
 )
@@ -74,7 +75,7 @@ func (o *outcome) add(t control.Totals, drilled []settings.FaultKind) {
 }
 
 // lines returns what to tell the user at exit. A run too short for a checkpoint has nothing to tell.
-func (o *outcome) lines(drills []settings.Fault) []string {
+func (o *outcome) lines(drills []settings.Fault, used energy.Total) []string {
 	var lines []string
 	for _, drill := range drills {
 		if o.clients > 0 && !slices.Contains(o.drilled, drill.Kind) {
@@ -97,7 +98,7 @@ func (o *outcome) lines(drills []settings.Fault) []string {
 	if len(news) > 0 {
 		news = append(news, fmt.Sprintf("replayed %s, spent %.2f s recovering", prose.Count(o.replayed, "command"), o.recoverySeconds))
 	}
-	if len(news) == 0 && o.checkpoints == 0 && o.spilled == 0 {
+	if len(news) == 0 && o.checkpoints == 0 && o.spilled == 0 && !notable(used) {
 		return lines
 	}
 	cost := fmt.Sprintf("protection cost %.2f s and %s of memory, with %s",
@@ -105,5 +106,5 @@ func (o *outcome) lines(drills []settings.Fault) []string {
 	if o.spilled > 0 {
 		cost += " and " + prose.Bytes(o.spilled) + " spilled"
 	}
-	return append(lines, strings.Join(append(news, cost), "; "))
+	return append(lines, strings.Join(append(news, cost, "energy "+used.String()), "; "))
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"durans/internal/control"
+	"durans/internal/energy"
 	"durans/internal/settings"
 )
 
@@ -28,6 +29,9 @@ func TestSummaryLine(t *testing.T) {
 		"fx fx r": "2 processes lost work after 2 faults; replayed 3 commands, spent 0.25 s recovering; protection cost 0.00 s and 0 B of memory, with 0 checkpoints",
 		"fdr":     "survived 1 fault; 1 replay diverged; replayed 3 commands, spent 0.25 s recovering; protection cost 0.00 s and 0 B of memory, with 0 checkpoints",
 	} {
+		if want != "" {
+			want += "; energy not measured"
+		}
 		var o outcome
 		for client := range strings.FieldsSeq(clients) {
 			var totals control.Totals
@@ -36,7 +40,7 @@ func TestSummaryLine(t *testing.T) {
 			}
 			o.add(totals, nil)
 		}
-		if got := strings.Join(o.lines(nil), "\n"); got != want {
+		if got := strings.Join(o.lines(nil, energy.NewAccount(0).Total()), "\n"); got != want {
 			t.Errorf("%q:\n got %q\nwant %q", clients, got, want)
 		}
 	}
@@ -46,7 +50,7 @@ func TestUnfiredDrillIsNamed(t *testing.T) {
 	drills, _ := settings.ParseFaults("kill@every=2,hang@launch=900")
 	var o outcome
 	o.add(control.Totals{}, []settings.FaultKind{settings.Kill})
-	if got := o.lines(drills); len(got) != 1 || !strings.Contains(got[0], "hang@launch=900 never fired") {
+	if got := o.lines(drills, energy.Total{}); len(got) != 1 || !strings.Contains(got[0], "hang@launch=900 never fired") {
 		t.Errorf("got %q", got)
 	}
 }

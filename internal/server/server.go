@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"durans/internal/control"
+	"durans/internal/energy"
 	"durans/internal/host"
 	"durans/internal/prose"
 	"durans/internal/protect"
@@ -39,6 +40,8 @@ type Config struct {
 	Settings settings.Settings
 	// Plan, unless nil, chooses the launches to duplicate.
 	Plan *protect.Plan
+	// Watts, unless zero, gives an estimate of the energy of each machine that has no meter.
+	Watts float64
 	// Command is what `durans status` shows as being run.
 	Command []string
 	// Messages receives lines for the user. Events, unless nil, receives JSON Lines.
@@ -51,6 +54,7 @@ type Server struct {
 	config   Config
 	started  time.Time
 	log      *log
+	energy   *energy.Account // of all clients, which may overlap
 	listener *listener
 	handlers sync.WaitGroup
 	stop     context.CancelFunc // the vetting of standbys
@@ -75,6 +79,7 @@ func Start(config Config) (*Server, error) {
 		config:  config,
 		started: time.Now(),
 		log:     &log{messages: config.Messages, events: config.Events},
+		energy:  energy.NewAccount(config.Watts),
 		conns:   map[*control.Conn]struct{}{},
 		clients: map[*client]struct{}{},
 		idle:    make(chan struct{}),
@@ -164,7 +169,7 @@ func (s *Server) Unsound() bool {
 // Summarize tells the user what happened to the clients that have ended, if anything did.
 func (s *Server) Summarize() {
 	s.mu.Lock()
-	lines := s.outcome.lines(s.config.Settings.Faults)
+	lines := s.outcome.lines(s.config.Settings.Faults, s.energy.Total())
 	if o := &s.outcome; s.config.Plan != nil && o.clients > 0 {
 		lines = append(lines, fmt.Sprintf("duplicated %d of %s", o.duplicated, prose.Count(o.launches, "launch")))
 	}
@@ -210,7 +215,7 @@ func (s *Server) handle(conn *control.Conn, socket int) {
 			_ = conn.Send(control.Message{Welcome: &control.Welcome{Refusal: refusal}}, control.NoFD)
 			return
 		}
-		c := &client{server: s, conn: conn, pid: pid, bell: bell, program: processName(pid)}
+		c := &client{server: s, conn: conn, pid: pid, bell: bell, program: processName(pid), energy: energy.NewAccount(s.config.Watts)}
 		c.makeRoutes()
 		s.join(c)
 		c.serve(socket)

@@ -103,7 +103,7 @@ func (c *client) opener(site int, claim string) func(context.Context, string, ro
 	s := c.server
 	terms := control.Terms{PID: c.pid, Program: c.program, Settings: s.config.Settings, Devices: s.devices[site]}
 	return func(ctx context.Context, address string, deliver route.Sink) (route.Tenancy, error) {
-		if address != route.Local {
+		if deliver = c.tapped(address, deliver); address != route.Local {
 			return remote.Open(ctx, address, s.config.Fleet.Key(), claim, terms, deliver)
 		}
 		h, err := s.localHost()

@@ -25,6 +25,18 @@ type Event struct {
 	Server     string          `json:"server"`
 	From       string          `json:"from"`
 	To         string          `json:"to"`
+	Energy     Energy          `json:"energy"`
+}
+
+// Energy is that of a summary.
+type Energy struct {
+	Source    string
+	Joules    *float64
+	Estimated *float64 `json:"estimated_joules"`
+	Seconds   float64
+	Partial   bool
+	Missing   []string
+	Meters    []struct{ Kind, Name string }
 }
 
 // Events is an events file, oldest first.

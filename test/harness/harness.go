@@ -109,5 +109,5 @@ func environment(t testing.TB) []string {
 			env = append(env, entry)
 		}
 	}
-	return append(env, "OCL_ICD_VENDORS="+dir)
+	return append(env, "OCL_ICD_VENDORS="+dir, "DURANS_POWERCAP="+filepath.Join(scratch, "no-meters"))
 }

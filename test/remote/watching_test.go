@@ -1,14 +1,10 @@
 package remote
 
 import (
-	"io"
-	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"durans/test/harness"
 )
@@ -43,51 +39,18 @@ func TestStatus(t *testing.T) {
 	awaitReclaimed(t, server, worker.PID)
 }
 
-var sample = regexp.MustCompile(`^(\w+)(\{.*\})? (\S+)\n$`)
-
-// scrape returns the sum of each metric.
-func scrape(t *testing.T, server *harness.Server) map[string]float64 {
-	t.Helper()
-	client := http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableKeepAlives: true}} // with no proxy
-	response, err := client.Get("http://" + server.Metrics + "/metrics")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	text, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode != http.StatusOK || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/plain") {
-		t.Fatalf("the response is %s, %v (%v)", response.Status, response.Header, err)
-	}
-	sums := map[string]float64{}
-	for line := range strings.Lines(string(text)) {
-		if strings.HasPrefix(line, "#") {
-			continue
-		}
-		match := sample.FindStringSubmatch(line)
-		if match == nil || !strings.Contains(string(text), "# TYPE "+match[1]+" ") {
-			t.Fatalf("%q is not a sample of a declared metric", line)
-		}
-		value, err := strconv.ParseFloat(match[3], 64)
-		if err != nil {
-			t.Fatal(err)
-		}
-		sums[match[1]] += value
-	}
-	return sums
-}
-
 func TestMetrics(t *testing.T) {
 	t.Parallel()
 	server := harness.Serve(t, "--metrics", harness.Loopback()+":0")
-	if clients, ok := scrape(t, server)["durans_clients"]; !ok || clients != 0 {
-		t.Fatalf("a new server has the metrics %v", scrape(t, server))
+	if clients, ok := server.Scrape()["durans_clients"]; !ok || clients != 0 {
+		t.Fatalf("a new server has the metrics %v", server.Scrape())
 	}
 	job := startIdle(t, nil, using(server)...)
-	if metrics := scrape(t, server); metrics["durans_clients"] != 1 {
+	if metrics := server.Scrape(); metrics["durans_clients"] != 1 {
 		t.Fatalf("with one client, the metrics are %v", metrics)
 	}
 	job.finish()
-	eventually(t, "the client was no longer counted", func() bool { return scrape(t, server)["durans_clients"] == 0 })
+	eventually(t, "the client was no longer counted", func() bool { return server.Scrape()["durans_clients"] == 0 })
 }
 
 // The driver writes to the worker's standard error when a build fails, and so does the runtime when a kernel crashes.

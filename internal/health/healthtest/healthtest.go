@@ -48,7 +48,8 @@ const (
 	Sessions // of GPU 0: how many users have NVML open
 	Calls    // counts queries
 	posted
-	_
+	Energy  // the counter in millijoules, or -1 for a GPU with none
+	Metered // counts the queries of that which have been answered
 	xids
 )
 
@@ -60,7 +61,7 @@ const (
 	XidEvents          = 8
 )
 
-const gpus, xidRing, fields = 3, 48, 64
+const gpus, xidRing, fields = 3, 48, 65
 
 // GPU returns the identity of a board's nth GPU.
 func GPU(n int) control.Device {

@@ -11,7 +11,7 @@ enum { GPUS = 3, XIDS = 48 };
 typedef volatile struct {
 	int64_t ecc, action, status, delay, hang, events, old;
 	int64_t hidden, corrupt, failures, failure_xid;
-	int64_t launches, sessions, calls, posted, spare;
+	int64_t launches, sessions, calls, posted, energy, metered;
 	int64_t xids[XIDS];
 } gpu;
 

@@ -71,6 +71,21 @@ int nvmlDeviceGetTotalEccErrors(gpu *device, int error_type, int counter_type, u
 	return device->ecc < 0 ? NOT_SUPPORTED : device->status;
 }
 
+int nvmlDeviceGetUUID(gpu *device, char *uuid, unsigned length) {
+	const unsigned byte = 0xa0 + (device - board), pair = 0x101 * byte;
+	snprintf(uuid, length, "GPU-%x%x-%x-%x-%x-%x%x%x", pair, pair, pair, pair, pair, pair, pair, pair);
+	return device->status;
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(gpu *device, uint64_t *millijoules) {
+	while (device->hang)
+		usleep(1000);
+	const int64_t energy = device->energy;
+	*millijoules = energy;
+	__sync_fetch_and_add(&device->metered, 1);
+	return energy < 0 ? NOT_SUPPORTED : device->status;
+}
+
 int nvmlDeviceGetFieldValues(gpu *device, int count, struct field *fields) {
 	for (struct field *f = fields; f < fields + count; f++) {
 		f->status = f->id != RECOVERY_ACTION || device->old ? INVALID_ARGUMENT : device->status;
