@@ -84,14 +84,14 @@ func serve(server *control.Conn) error {
 		if err != nil {
 			return err
 		}
+		w = worker.New(remote, bell, m.Attach.Tick)
 		closed := make(chan struct{})
 		go func() {
-			worker.Answer(control.NewConn(fd), remote)
+			w.Answer(control.NewConn(fd), remote)
 			close(closed)
 		}()
 		// News of its exit could overtake its own word on why it failed, so it waits to be killed.
 		defer func() { <-closed }()
-		w = worker.New(remote, bell, m.Attach.Tick)
 	}
 	if socket := os.Getenv(rig.Variable); socket != "" {
 		return serveCampaign(w, backend, socket, m.Attach.Incarnation)

@@ -57,7 +57,6 @@ was not found.`,
 	flags.SortFlags = false
 	for _, flag := range launch.Flags() {
 		flags.Var(&flagValue{Flag: flag}, flag.Name, flag.Usage)
-		flags.Lookup(flag.Name).Hidden = !flag.Available()
 		if flag.Suggestions != nil {
 			cobra.CheckErr(command.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(flag.Suggestions, completionOf(flag))))
 		}

@@ -26,8 +26,8 @@ func TestRunReportsWhatHappened(t *testing.T) {
 
 func TestSettingsReachTheClient(t *testing.T) {
 	got := install(t).run("DURANS_CHECKPOINT=never DURANS_KERNEL_TIMEOUT=2s durans run --checkpoint sync --memory 1G --scratch /var/tmp client settings --help")
-	equal(t, got.stdout, "{Checkpoint:sync Faults:[] Detect:{Scrub:false Duplicate:false} ContinueOnDivergence:false HeartbeatTimeout:5s KernelTimeout:2s RecoveryTimeout:10m0s AnyModel:false "+
-		"MTBF:24h0m0s MaxReplay:5m0s Memory:1073741824 Scratch:/var/tmp Without:0}\n--help\n")
+	equal(t, got.stdout, "{Checkpoint:sync Faults:[] Detect:{Scrub:false Duplicate:false Chosen:false} ContinueOnDivergence:false HeartbeatTimeout:5s KernelTimeout:2s RecoveryTimeout:10m0s AnyModel:false "+
+		"Transfer:0 MTBF:24h0m0s MaxReplay:5m0s Memory:1073741824 Scratch:/var/tmp Without:0}\n--help\n")
 }
 
 func TestOneClearMessage(t *testing.T) {
@@ -48,7 +48,7 @@ func TestOneClearMessage(t *testing.T) {
 	check("durans run --checkpoint often true", "125", `--checkpoint "often"`)
 	check("durans run --on-divergence maybe true", "125", "fail or continue")
 	check("durans run --fault melt@launch=1 true", "125", "not a kind of drill")
-	check("durans run --transfer auto true", "125", "this version does not have")
+	check("durans run --transfer carrier true", "125", "use auto, staged or direct")
 	check("durans run --server host:1 true", "125", "needs its key")
 	check("DURANS_FAULT=kill durans run true", "125", `DURANS_FAULT "kill"`)
 	check("durans run --events /nonexistent/events echo ran", "125", "/nonexistent/events")

@@ -60,6 +60,20 @@ func (p *Policy) Interval(dirtyBytes uint64) time.Duration {
 	return min(time.Duration(best*float64(time.Second)), p.settings.MaxReplay)
 }
 
+// Exposure is the time that faults are expected to cost one more site, with so much memory, if
+// it has to be rolled back with another until the next checkpoint: its restore, and half an interval's replay.
+func (p *Policy) Exposure(liveBytes uint64) time.Duration {
+	interval := p.Interval(liveBytes)
+	switch p.settings.Checkpoint.Mode {
+	case settings.Sync:
+		return 0
+	case settings.Periodic:
+		interval = p.settings.Checkpoint.Interval
+	}
+	chance := min(interval.Seconds()/p.settings.MTBF.Seconds(), 1)
+	return time.Duration(chance * (p.cost(liveBytes) + interval.Seconds()/2) * float64(time.Second))
+}
+
 // Due reports whether a checkpoint should begin.
 func (p *Policy) Due(r Risk) bool {
 	mode := p.settings.Checkpoint.Mode

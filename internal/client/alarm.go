@@ -2,6 +2,7 @@ package client
 
 import (
 	"fmt"
+	"slices"
 
 	"durans/internal/control"
 )
@@ -9,13 +10,16 @@ import (
 // refute acts on a replay that differs at e, if a detector's late alarm explains that, and reports whether it does.
 // The program then holds a wrong result, which no retry and no going on can take back.
 func (c *Client) refute(s *site, e *entry) bool {
-	if s.outage.doubt == "" {
+	group := c.group(s)
+	i := slices.IndexFunc(group, func(s *site) bool { return s.outage.doubt != "" })
+	if i < 0 {
 		return false
 	}
+	doubted := group[i]
 	s.raise(trouble{entry: e, final: true, cause: fmt.Sprintf(
 		"a result that the program has already seen is wrong: it was released before an alarm (%s), and its replay differs; "+
-			"discard the program's output and run it again, with --checkpoint sync so that every result waits for a check", s.outage.doubt)})
-	c.reportOn(s, control.Report{Kind: control.Diverged, Kernels: c.likelyKernels(e)})
+			"discard the program's output and run it again, with --checkpoint sync so that every result waits for a check", doubted.outage.doubt)})
+	c.reportOn(doubted, control.Report{Kind: control.Diverged, Kernels: c.likelyKernels(e)})
 	return true
 }
 

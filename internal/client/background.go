@@ -63,7 +63,7 @@ func (c *Client) needsAttention() bool {
 		return true
 	}
 	return slices.ContainsFunc(c.sites, func(s *site) bool {
-		return s.link != nil && (s.phase == replaying || c.nextEntry(s) != nil || s.saves.Len() > 0 || !s.link.Flush() || s.watches.Len() > 0 ||
+		return s.link != nil && (s.phase == replaying || c.nextEntry(s) != nil || s.saves.Len() > 0 || !s.link.Flush() || s.watches.Len() > 0 || s.awaitsPeers() ||
 			s.printing || s.move != nil && s.move.stage > asking || s.flyingBytes > command.PieceSize) // enough data to fill the link and stall the worker
 	})
 }

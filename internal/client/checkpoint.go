@@ -27,8 +27,9 @@ type checkpoints struct {
 // It reads dirty memory with ordinary commands, sent right after the cut. The workers order those after earlier writes
 // and before later ones, as they do all commands, so the copy is that of one moment though the program never stops.
 //
-// As a rule it covers every site, and empties the journal. A site that is draining is saved alone, and so is one that
-// has results withheld while another cannot take part, as for want of a server: no site's replay needs another's.
+// As a rule it covers every site, and empties the journal. A site that is draining is saved with just its group, and so is one that
+// has results withheld while another cannot take part, as for want of a server: no replay needs
+// that of a site outside its group.
 type saving struct {
 	forMove             bool
 	sites               []*site
@@ -101,20 +102,22 @@ func (c *Client) tendCheckpoint() {
 	if c.saving != nil && c.saving.checking && len(c.saving.unheard) == 0 {
 		c.commit()
 	}
-	moving := slices.ContainsFunc(c.sites, (*site).wantsToMove)
-	if k := c.saving; moving && k != nil && len(k.sites) > 1 && !k.forMove { // it may be waiting for a long kernel elsewhere
+	moving := c.savableGroups((*site).wantsToMove)
+	if k := c.saving; moving != nil && k != nil && len(k.sites) > 1 && !k.forMove { // it may be waiting for a long kernel elsewhere
 		c.abortCheckpoint()
 	}
 	switch {
 	case c.saving != nil:
-	case moving:
-		c.begin(c.sitesThat((*site).wantsToMove))
+	case moving != nil:
+		c.begin(moving)
 		c.saving.forMove = true
 	case !c.policy.Due(c.risk()):
 	case c.settled():
 		c.begin(c.sites)
-	case slices.ContainsFunc(c.sites, (*site).withholds):
-		c.begin(c.sitesThat((*site).withholds))
+	default:
+		if sites := c.savableGroups((*site).withholds); sites != nil {
+			c.begin(sites)
+		}
 	}
 	if k := c.saving; k != nil && !k.checking && k.left == 0 && !slices.ContainsFunc(k.sites, c.behindCut) {
 		k.started()
@@ -124,15 +127,13 @@ func (c *Client) tendCheckpoint() {
 	}
 }
 
-func (s *site) savable() bool { return s.phase == running && s.drill == "" && !s.paused() }
+func (s *site) savable() bool {
+	return s.phase == running && s.drill == "" && s.trouble == nil && !s.paused()
+}
 
 func (s *site) wantsToMove() bool { return s.move != nil && s.move.stage == wanting && s.savable() }
 
 func (s *site) withholds() bool { return len(s.withheld) > 0 && s.savable() }
-
-func (c *Client) sitesThat(have func(*site) bool) []*site {
-	return slices.DeleteFunc(slices.Clone(c.sites), func(s *site) bool { return !have(s) })
-}
 
 // settled reports whether there is a worker to save from, and none is being replaced.
 func (c *Client) settled() (some bool) {
@@ -155,10 +156,14 @@ func (c *Client) behindCut(s *site) bool {
 // unfinished is the number of the first entry that a site's worker has yet to finish, or a number after all.
 func (c *Client) unfinished(s *site) uint64 {
 	c.nextEntry(s)
+	seq := s.cursor
 	if first := s.oldest(); first != nil {
-		return min(first.Seq, s.cursor)
+		seq = min(seq, first.Seq)
 	}
-	return s.cursor
+	for _, r := range s.trailing.Items() {
+		seq = min(seq, r.entry.Seq)
+	}
+	return seq
 }
 
 func (c *Client) begin(sites []*site) {

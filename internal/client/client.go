@@ -40,6 +40,7 @@ type Host struct {
 type tag struct {
 	domain *Domain
 	site   *site
+	peer   *site   // of a Send or a Receive
 	op     *Op     // until release
 	answer *Answer // until release, for a Create or an Ask
 	kernel *Kernel
@@ -80,6 +81,7 @@ type Client struct {
 	claims      []*claim
 	unstaged    bool // one of them has a step to take
 	spareBlocks [][]byte
+	traffic     *transport.Traffic
 
 	spent time.Duration // on copying uploads to the journal, and on checkpoints
 
@@ -103,7 +105,7 @@ func Connect(host Host, conn *control.Conn) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{
-		host: host, conn: conn, bell: bell, shared: map[command.ID]*shared{},
+		host: host, conn: conn, bell: bell, traffic: bell.Traffic(), shared: map[command.ID]*shared{},
 		settings: welcome.Settings, places: welcome.Places, roams: welcome.Roams,
 	}
 	for number := range welcome.Sites {

@@ -19,7 +19,7 @@ func (c *Client) ready(op *Op, ahead int) bool {
 		switch {
 		case e.State == Held:
 			return false
-		case e.State == Dispatched && e.lane.site != op.lane.site: // workers cannot wait for each other
+		case e.State == Dispatched && e.lane.site != op.lane.site && !c.signals(e, op):
 			c.Watch(e)
 			return false
 		}
@@ -35,6 +35,9 @@ func (c *Client) awaitsRead(write *Op) bool {
 // dispatch journals as much of the op as its lane has room for, and reports whether that was all.
 func (c *Client) dispatch(op *Op) bool {
 	l := op.lane
+	if op.claim != nil && op.dispatched == 0 && !c.dispatchPairs(op) {
+		return false
+	}
 	for !op.whole {
 		if op.dispatched > 0 {
 			c.send(l.site) // the worker starts on one piece while the next is copied
@@ -64,7 +67,7 @@ func (c *Client) dispatchCommand(op *Op) {
 	}
 	if op.dispatched == 0 {
 		for _, e := range op.Wait {
-			if e.State == Dispatched && e.lane != l {
+			if e.State == Dispatched && e.lane != l && e.lane.site == l.site {
 				cmd.After = append(cmd.After, command.Point{Lane: e.lane.id, Seq: e.seq})
 			}
 		}
@@ -76,6 +79,11 @@ func (c *Client) dispatchCommand(op *Op) {
 	if op.Kind == command.Read || op.Kind == command.Write {
 		c.cutPiece(op, cmd)
 	}
+	if op.peer != nil {
+		if cmd.Peer = uint8(op.peer.number); len(op.Access) > 0 {
+			cmd.Size = op.Access[0].Size
+		}
+	}
 	if op.Kernel != nil && op.Kernel.long {
 		cmd.Flags |= command.Long
 	}
@@ -85,7 +93,7 @@ func (c *Client) dispatchCommand(op *Op) {
 	if l.quiet++; c.needsNotice(op, cmd) {
 		cmd.Flags, l.quiet = cmd.Flags|command.Notify, 0
 	}
-	e, data := c.record(cmd, tag{domain: l.domain, site: l.site, op: op, kernel: op.Kernel})
+	e, data := c.record(cmd, tag{domain: l.domain, site: l.site, peer: op.peer, op: op, kernel: op.Kernel})
 	if op.Flags&command.Launch != 0 {
 		c.launches++
 		e.Launch, l.kernel, l.launch = c.launches, op.Kernel, e.Seq

@@ -30,6 +30,8 @@ func describe(e *entry) string {
 		return "a read of device memory"
 	case e.Kind == command.Write:
 		return "a write to device memory"
+	case e.Kind.Paired():
+		return "a transfer between servers"
 	case e.Kind == command.Exec:
 		return "a copy or fill of device memory"
 	}
@@ -75,6 +77,7 @@ func divergence(kernels []string) string {
 func (c *Client) likelyKernels(read *entry) []string {
 	var cmd command.Command
 	var all, racy []string
+	var send uint64 // of the latest Receive that feeds it
 	tainted := map[command.ID]bool{}
 	feeds := func(r command.Range) bool { return r.Mode != command.Reads && tainted[r.Mem] }
 	for seq := read.Seq; seq >= c.journal.First(); seq-- {
@@ -82,8 +85,11 @@ func (c *Client) likelyKernels(read *entry) []string {
 		if !wanted(e) || !e.Kind.OnLane() || cmd.DecodeHead(e.Head) != nil {
 			continue
 		}
-		if seq != read.Seq && !slices.ContainsFunc(cmd.Access, feeds) {
+		if seq != read.Seq && seq != send && !slices.ContainsFunc(cmd.Access, feeds) {
 			continue
+		}
+		if e.Kind == command.Receive {
+			send = seq - 1
 		}
 		for _, r := range cmd.Access {
 			tainted[r.Mem] = true

@@ -49,13 +49,14 @@ func (c *Client) tendHeir(s *site, h *heir, feed bool) (done bool, err error) {
 	if !h.passing {
 		c.planPass(s, h)
 	}
-	before := h.sent
+	before, bytes := h.sent, h.bytes
 	for more := true; more && err == nil; {
 		more, err = c.feedHeir(h)
 	}
 	if h.sent != before {
 		h.link.Wake()
 	}
+	c.count(s, int(h.bytes-bytes), true)
 	h.passing = h.busy() || len(h.gone)+len(h.fresh)+len(h.stale) > 0
 	return !h.passing, err
 }

@@ -9,18 +9,22 @@ import (
 
 // line is the way to one worker.
 type line struct {
-	link    transport.Link
-	remote  *transport.Remote // the same link, if it crosses a network
-	silence time.Duration     // how long the worker has had work and said nothing
-	heard   uint64
-	asked   bool          // a connection is on its way
-	patient time.Duration // how long until another may be asked for, though the last has not failed
+	link         transport.Link
+	remote       *transport.Remote // the same link, if it crosses a network
+	server, name string            // how other workers reach it: see control.Meeting
+	silence      time.Duration     // how long the worker has had work and said nothing
+	heard        uint64
+	asked        bool          // a connection is on its way
+	patient      time.Duration // how long until another may be asked for, though the last has not failed
 }
 
 func (c *Client) openLine(started *control.Started, fd int) (l line, err error) {
-	if started.Link == nil {
-		link, err := transport.OpenLocal(fd)
-		return line{link: link}, err
+	if l.server = started.Server; started.Link != nil {
+		l.name = started.Link.Name
+	}
+	if started.Link == nil || fd != control.NoFD {
+		l.link, err = transport.OpenLocal(fd)
+		return l, err
 	}
 	l.remote, err = transport.NewRemote(c.bell, started.Link.Key.Client(started.Link.Name), true)
 	l.link, l.asked, l.patient = l.remote, true, c.relinkAfter() // the first comes unasked

@@ -71,12 +71,13 @@ func (c *Client) tick(tick time.Duration) (busy bool) {
 			busy = true
 			c.tickMove(s, tick)
 		}
+		c.tickMeetings(s, tick)
 		switch s.phase {
 		case pausing, starting:
 			busy = true
 			c.waitForWorker(s, tick)
 		case replaying, running:
-			if s.flying == 0 && s.drill == "" && !c.awaitsHealth(s) {
+			if s.flying+s.questions == 0 && s.drill == "" && !c.awaitsHealth(s) {
 				s.silence = 0
 				continue
 			}

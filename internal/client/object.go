@@ -143,7 +143,7 @@ func (c *Client) destroyed(e *entry) {
 	d := e.Tag.domain
 	e.State = journal.Released
 	d.objects--
-	d.ended = d.objects == 0 && !c.watched
+	d.ended = d.objects == 0 && !c.watched && (!d.Spans || !c.replaying()) // another site may have planned to replay it
 }
 
 // wanted reports whether an entry is ever to be sent again.

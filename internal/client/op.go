@@ -48,9 +48,10 @@ type Op struct {
 	number     uint64 // its place among the lane's ops
 	dispatched uint64 // bytes of a transfer
 	released   uint64
-	open       int  // commands dispatched and not released
-	whole      bool // all of it has been dispatched
-	staging    bool // it is the client's own, and takes a piece from one site to another
+	open       int   // commands dispatched and not released
+	whole      bool  // all of it has been dispatched
+	staging    bool  // it is the client's own, and takes a piece from one site to another
+	peer       *site // the other end of such a one, if it goes directly
 	claim      *claim
 	choice     *protect.Choice // until its cost is known
 }

@@ -20,6 +20,7 @@ func (c *Client) receive(s *site) {
 		}
 		if err == nil && message != nil {
 			s.silence = 0
+			c.count(s, len(message), reply.Seq >= checkBit && reply.Kind == command.Done)
 			if s.heeds(reply.Kind) && !c.handle(s, &reply) {
 				err = fmt.Errorf("reply of kind %d about command %d, which is not in flight", reply.Kind, reply.Seq)
 			}
@@ -57,6 +58,8 @@ func (c *Client) handle(s *site, r *command.Reply) bool {
 		return c.handleCost(s, r)
 	case command.Amend:
 		c.amend(r)
+	default:
+		c.hearOfMeeting(s, r)
 	}
 	return true
 }
@@ -74,6 +77,9 @@ func (c *Client) land(s *site, e *entry) {
 	s.flyingBytes -= uint64(e.Size)
 	if e.Flags&command.Prints != 0 {
 		s.printing = false
+	}
+	if e.Kind == command.Receive {
+		s.landReceive(e)
 	}
 }
 

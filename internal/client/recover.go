@@ -12,10 +12,11 @@ import (
 
 // outage is the time from the loss of a worker until another is up to date, however many it takes.
 type outage struct {
-	faulted bool // false while a first worker starts
-	cause   string
-	start   time.Time
-	doubt   string // see control.Started
+	faulted   bool // false while a first worker starts
+	bystander bool // it has been rolled back for another site's fault
+	cause     string
+	start     time.Time
+	doubt     string // see control.Started
 	// Counted in ticks, so that time spent stopped is left out: how long there has
 	// been no worker, and how long until the next try.
 	waited, delay time.Duration
@@ -25,8 +26,19 @@ type outage struct {
 	starvedAt uint64
 }
 
-// recover drops a worker that is in trouble, and acts on what the recovery machine decides.
+// recover replaces a worker that is in trouble, and those of its group.
 func (c *Client) recover(s *site) {
+	bystanders := c.rollBack(s)
+	c.replace(s)
+	for _, s := range bystanders {
+		if s.phase == pausing {
+			c.retry(s, 0)
+		}
+	}
+}
+
+// replace drops a worker, and acts on what the recovery machine decides.
+func (c *Client) replace(s *site) {
 	t := *s.trouble
 	if t.purge || !t.final && len(c.domains(s)) == 0 {
 		c.dropWorker(s)
@@ -89,6 +101,7 @@ func (c *Client) dropWorker(s *site) {
 		c.abortCheckpoint()
 	}
 	s.close()
+	s.leaveMeetings()
 	s.dropHeir()
 	c.passOnFlips(s.unanswered)
 	if s.flying > 0 {

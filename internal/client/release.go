@@ -43,7 +43,7 @@ func (c *Client) complete(s *site, r result) {
 		r.data = bytes.Clone(r.data)
 		s.withheld = append(s.withheld, r)
 	default:
-		c.release(s, r)
+		c.releaseInTurn(s, r)
 	}
 }
 
@@ -55,7 +55,7 @@ func (c *Client) releaseWithheld(s *site, cut uint64) {
 		if r.entry.Seq > cut {
 			s.withheld = append(s.withheld, r)
 		} else if r.entry.State == journal.Pending {
-			c.release(s, r)
+			c.releaseInTurn(s, r)
 		}
 	}
 	clear(all[len(s.withheld):])
@@ -82,6 +82,9 @@ func (c *Client) release(s *site, r result) {
 	c.stirred, c.changed = true, true
 	if op.open--; op.open == 0 && op.whole {
 		c.end(op, Done)
+	}
+	if e.Kind == command.Send {
+		c.releaseTrailing(e.Tag.peer)
 	}
 }
 

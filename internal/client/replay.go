@@ -17,7 +17,7 @@ import (
 type replay struct {
 	number uint64 // which of the client's recoveries this is, or zero for a first start
 	start  time.Time
-	end    uint64 // the newest released entry
+	end    uint64 // the newest released entry of its group
 	resent uint64 // the newest that an earlier worker was sent
 	// These count the restore, and the released entries.
 	total, sent, left int
@@ -36,12 +36,18 @@ func (c *Client) beginReplay(s *site) {
 	}
 	c.planRestore(s)
 	s.replay.total = len(s.restore)
+	group := c.group(s)
 	for e := range c.journal.Entries() {
-		if e.Tag.site != s || e.Seq <= s.saved || !wanted(e) {
+		if !wanted(e) || !slices.Contains(group, e.Tag.site) || e.Seq <= e.Tag.site.saved {
 			continue
 		}
 		if e.State == journal.Released {
 			s.replay.end = e.Seq
+		}
+		if e.Tag.site != s {
+			continue
+		}
+		if e.State == journal.Released {
 			s.replay.total++
 		}
 		if e.Seq <= s.newest {
@@ -102,10 +108,33 @@ func (c *Client) verify(s *site, r result) {
 	s.replay.left--
 }
 
-func (c *Client) finishReplay(s *site) {
-	if c.fireDrill(s, settings.AtRecovery, s.replay.number) { // if there was nothing to fire it in the middle of
-		return
+// finishReplay ends the replays of a site's group, and reports whether it could. They end together,
+// since a new result at one site may rest on a state that a replay at another finds to differ.
+func (c *Client) finishReplay(s *site) bool {
+	group := c.group(s)
+	if slices.ContainsFunc(group, func(s *site) bool { return !s.caughtUp() }) {
+		return false
 	}
+	group = slices.DeleteFunc(group, func(s *site) bool { return s.phase != replaying })
+	for _, s := range group {
+		if c.fireDrill(s, settings.AtRecovery, s.replay.number) { // if there was nothing to fire it in the middle of
+			return false
+		}
+	}
+	if i := slices.IndexFunc(group, func(s *site) bool { return s.outage.faulted }); i >= 0 {
+		for _, s := range group {
+			if total := &group[i].replay; !s.outage.faulted { // its work is a cost of that fault
+				total.commands, total.bytes = total.commands+s.replay.commands, total.bytes+s.replay.bytes
+			}
+		}
+	}
+	for _, s := range group {
+		c.resume(s)
+	}
+	return true
+}
+
+func (c *Client) resume(s *site) {
 	s.phase, s.restore, s.sent = running, nil, 0
 	if c.settings.Checkpoint.Mode != settings.Sync {
 		c.releaseWithheld(s, c.journal.Next())
@@ -119,7 +148,7 @@ func (c *Client) finishReplay(s *site) {
 				loss(o.cause), prose.Bytes(s.replay.bytes), prose.Count(s.replay.commands, "command"), seconds),
 		})
 	}
-	if s.outage.faulted = false; s.outage.starved == "" {
+	if s.outage.faulted, s.outage.bystander = false, false; s.outage.starved == "" {
 		s.outage = outage{}
 	}
 	c.stirred = true

@@ -25,8 +25,7 @@ func (c *Client) send(s *site) {
 	if c.sendCorruptions(s); sent {
 		s.link.Wake()
 	}
-	if s.phase == replaying && s.replay.left == 0 && s.drill == "" && s.trouble == nil {
-		c.finishReplay(s)
+	if s.phase == replaying && s.caughtUp() && c.finishReplay(s) {
 		c.send(s)
 	}
 }
@@ -39,6 +38,13 @@ func (c *Client) sendNext(s *site) bool {
 			return false
 		}
 		s.watches.Pop()
+		return true
+	}
+	if s.errands.Len() > 0 {
+		if !c.sendAside(s, s.errands.At(0)) {
+			return false
+		}
+		s.errands.Pop()
 		return true
 	}
 	if s.watchAfter != 0 && s.cursor > s.watchAfter {
@@ -63,7 +69,19 @@ func (c *Client) sendNext(s *site) bool {
 // sendAside sends a command that is not in the journal.
 func (c *Client) sendAside(s *site, cmd command.Command) bool {
 	c.head = cmd.AppendHead(c.head[:0])
-	return s.link.TrySend(c.head, nil)
+	if !s.link.TrySend(c.head, cmd.Data) {
+		return false
+	}
+	c.count(s, len(c.head)+len(cmd.Data), false)
+	return true
+}
+
+// count follows a message to or from a site's worker, or its heir.
+func (c *Client) count(s *site, bytes int, ofCheckpoint bool) {
+	link := &c.traffic.Links[s.number]
+	if link.All += uint64(bytes); ofCheckpoint {
+		link.Checkpoints += uint64(bytes)
+	}
 }
 
 func (c *Client) watchAll(s *site) bool {
@@ -107,7 +125,7 @@ func (s *site) stepping(e *entry) bool {
 // admits reports whether e may join the commands in flight.
 func (c *Client) admits(s *site, e *entry) bool {
 	switch {
-	case e.Tag.step == nil && c.waitsForSaves(s, e):
+	case e.Tag.step == nil && c.waitsForSaves(s, e), e.Kind == command.Send && !c.mayPost(s, e):
 		return false
 	case s.flying == 0:
 		return true
@@ -155,6 +173,7 @@ func (c *Client) sendEntry(s *site, e *entry) bool {
 	if e.Size >= command.PieceSize/4 {
 		s.link.Wake() // or it would sleep until the ring is full
 	}
+	c.count(s, len(head)+len(data), e.Seq >= checkBit)
 	c.track(s, e)
 	c.drillAfter(s, e)
 	return true
@@ -168,6 +187,9 @@ func (c *Client) track(s *site, e *entry) {
 		s.trackStep(e)
 	default:
 		s.cursor, s.newest = e.Seq+1, max(s.newest, e.Seq)
+	}
+	if e.Kind == command.Send {
+		c.trackSend(s, e)
 	}
 	q := &s.calls
 	if e.Kind.OnLane() {

@@ -29,6 +29,8 @@ type plan struct {
 	// tamper may change a reply on its way.
 	tamper  func(p *process, r *command.Reply)
 	backend func(*workertest.Device) remote.Backend
+	// via, given the address of a worker's port, returns the one that other workers are told of. Without it, there is no port.
+	via func(address string) string
 }
 
 // server runs real workers as goroutines, each on a fresh fake device.
@@ -56,6 +58,7 @@ type process struct {
 	server      *server
 	incarnation uint32
 	worker      *remote.Worker
+	closePort   func()
 }
 
 func must(err error) {
@@ -177,6 +180,9 @@ func (s *server) start(asked control.Start, chosen settings.Settings) {
 	if s.backend != nil {
 		backend = s.backend(device)
 	}
+	if s.via != nil {
+		s.openPort(p, started)
+	}
 	s.processes = append(s.processes, p)
 	s.send(control.Message{Started: started}, fd)
 	s.tasks.Add(1)
@@ -203,7 +209,9 @@ func (s *server) close() {
 	<-s.served
 	close(s.ending)
 	for _, p := range s.processes {
-		p.hang()
+		if p.hang(); p.closePort != nil {
+			p.closePort()
+		}
 	}
 	s.tasks.Wait()
 	for _, p := range s.processes {

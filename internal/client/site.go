@@ -34,7 +34,9 @@ type site struct {
 	saved       uint64 // the cut of its checkpoint: no entry up to there is sent again
 	outage      outage
 	clock       clock
-	room        uint64 // the memory of its smallest device
+	room        uint64           // the memory of its smallest device
+	pairs       map[*site]uint64 // the number of its newest Send or Receive with each other
+	toldApart   SiteSet
 	worker
 }
 
@@ -44,6 +46,7 @@ type worker struct {
 	trouble *trouble // found while sending or receiving, and yet to be acted on
 	drill   string   // set once a drill has doomed the worker: nothing more is sent to it or taken from it
 	corruptions
+	peers
 
 	restore []entry // what rebuilds the checkpoint, sent before the journal
 	sent    int     // how much of restore has been

@@ -1,18 +1,21 @@
 package client
 
 import (
-	"math/bits"
 	"slices"
 
 	"durans/internal/command"
 )
 
-// maxStaged is how many pieces of one op's memory may be on their way through the client.
-const maxStaged = 8
+const (
+	// maxStaged is how many pieces of one op's memory may be on their way through the client.
+	maxStaged = 8
+	// trialBytes is a whole number of pixels in any image.
+	trialBytes = 16
+)
 
 // shared is an allocation of a domain that spans sites.
 //
-// Each site's copy is an allocation in its own right. Bytes pass between them as an ordinary Read at one and a Write at
+// Each site's copy is an allocation in its own right. Staged bytes pass between them as an ordinary Read at one and a Write at
 // the other, so each site's journal holds all that its replay needs, and a replay of the Read is checked like any result.
 type shared struct {
 	current currency
@@ -23,16 +26,24 @@ type shared struct {
 // Ops that conflict with it wait, so what it has fetched is still current when it runs.
 type claim struct {
 	op      *Op
-	lacks   []missing
-	fetched int    // how many of lacks are wholly under way,
-	next    uint64 // and how far the next is
+	direct  []missing // what is dispatched with the op, in pairs
+	lacks   []missing // what is staged before that
+	fetched int       // how many of lacks are wholly under way,
+	next    uint64    // and how far the next is
 	flying  []*passage
 	refusal int32 // of the driver, to take a piece
 }
 
 type missing struct {
 	lack
-	mem command.ID
+	mem    command.ID
+	source *site  // nil for a trial, whose bytes are zeros and stay stale
+	whole  uint64 // its size when its way was chosen
+}
+
+// piece is the part that starts at an offset. Pieces end where a checkpoint's blocks do, so that staged ones can serve as such.
+func (l *missing) piece(from uint64) command.Range {
+	return command.Range{Mem: l.mem, Offset: from, Size: min(l.to-from, command.PieceSize-from%command.PieceSize), Mode: command.Writes}
 }
 
 // passage is one piece on its way.
@@ -60,10 +71,41 @@ func (c *Client) provide(op *Op) bool {
 		if slices.ContainsFunc(c.claims, func(k *claim) bool { return k.conflicts(op) }) {
 			return false
 		}
-		op.claim = &claim{op: op, lacks: c.lacksOf(op)}
+		if op.claim = c.plan(op); op.claim == nil {
+			return false
+		}
 		c.claims, c.unstaged = append(c.claims, op.claim), c.unstaged || len(op.claim.lacks) > 0
 	}
 	return len(op.claim.lacks) == 0
+}
+
+// plan returns a claim with a source and a way for all that an op lacks, or nil if some way is undecided.
+func (c *Client) plan(op *Op) *claim {
+	k := &claim{op: op}
+	for _, l := range c.lacksOf(op) {
+		way := staged
+		for _, s := range c.sites {
+			if !l.holders.Has(s.number) || way != staged {
+				continue
+			}
+			if way = c.wayBetween(s, op.lane.site, l.whole); way != staged || l.source == nil {
+				l.source = s
+			}
+		}
+		switch way {
+		case undecided:
+			return nil
+		case staged:
+			k.lacks = append(k.lacks, l)
+		case direct:
+			// A Receive cannot be taken back, so a short Write first finds out whether the driver has room for the allocation.
+			if op.Flags&command.Confirm != 0 && !slices.ContainsFunc(k.direct, func(other missing) bool { return other.mem == l.mem }) {
+				k.lacks = slices.Insert(k.lacks, 0, missing{lack: lack{from: l.from, to: min(l.to, l.from+trialBytes)}, mem: l.mem})
+			}
+			k.direct = append(k.direct, l)
+		}
+	}
+	return k
 }
 
 func (c *Client) lacksOf(op *Op) (all []missing) {
@@ -79,7 +121,7 @@ func (c *Client) lacksOf(op *Op) (all []missing) {
 			continue
 		}
 		for l := range c.shared[r.Mem.Any()].current.lacks(site, r.Offset, r.End()) {
-			all = append(all, missing{l, r.Mem})
+			all = append(all, missing{lack: l, mem: r.Mem, whole: l.to - l.from})
 		}
 	}
 	return all
@@ -124,8 +166,9 @@ func (c *Client) tendClaim(k *claim) {
 	switch c.stirred = true; {
 	case k.refusal == 0:
 		for _, l := range k.lacks {
-			m := c.shared[l.mem.Any()]
-			m.current, m.lanes[site] = m.current.add(l.from, l.to, site), op.lane.home
+			if m := c.shared[l.mem.Any()]; l.source != nil {
+				m.current, m.lanes[site] = m.current.add(l.from, l.to, site), op.lane.home
+			}
 		}
 		k.lacks = nil
 	case op.Event.confirming:
@@ -138,18 +181,22 @@ func (c *Client) tendClaim(k *claim) {
 	}
 }
 
-// fetch starts the Read of the next piece. Pieces end where a checkpoint's blocks do, so that their Writes can serve as such.
+// fetch starts the Read of the next piece.
 func (c *Client) fetch(k *claim) {
 	l := k.lacks[k.fetched]
-	from := max(l.from, k.next)
-	size := min(l.to-from, command.PieceSize-from%command.PieceSize)
-	if k.next = from + size; k.next == l.to {
+	to := l.piece(max(l.from, k.next))
+	if k.next = to.End(); k.next == l.to {
 		k.fetched, k.next = k.fetched+1, 0
 	}
-	p := &passage{to: command.Range{Mem: l.mem, Offset: from, Size: size, Mode: command.Writes}, data: c.stagingBlock()[:size]}
-	source := bits.TrailingZeros64(uint64(l.holders))
-	c.pass(c.shared[l.mem.Any()].lanes[source], command.Read, command.Range{Mem: l.mem.At(source), Offset: from, Size: size}, p.data, &p.read)
-	k.flying = append(k.flying, p)
+	p := &passage{to: to, data: c.stagingBlock()[:to.Size]}
+	if k.flying = append(k.flying, p); l.source == nil {
+		clear(p.data)
+		p.read.State, c.unstaged = Done, true
+		return
+	}
+	source := l.source.number
+	c.pass(c.shared[l.mem.Any()].lanes[source], command.Read, command.Range{Mem: l.mem.At(source), Offset: to.Offset, Size: to.Size}, p.data, &p.read)
+	c.noteStaged(l.source, k.op.lane.site, to.Size)
 }
 
 // tendPassage reports whether the piece is in the journal for good, or has been refused.

@@ -110,14 +110,20 @@ func TestOnlyStaleBytesCrossSites(t *testing.T) {
 
 func TestSiteWithNoRoomRefusesTheOp(t *testing.T) {
 	t.Parallel()
+	s := mode(settings.Periodic)
+	s.Transfer = settings.TransferStaged
+	testNoRoom(t, s)
+}
+
+func testNoRoom(t *testing.T, s settings.Settings) {
 	var full atomic.Bool
 	full.Store(true)
-	p := start(t, mode(settings.Periodic), plan{}, plan{hook: func(_ *process, at workertest.Point, c *command.Command) *remote.Failure {
+	p := start(t, s, reachable(plan{}, plan{hook: func(_ *process, at workertest.Point, c *command.Command) *remote.Failure {
 		if at == workertest.Submit && c.Kind == command.Write && full.Load() {
 			return scarce
 		}
 		return nil
-	}})
+	}})...)
 	queues := p.span(3 * command.PieceSize)
 	near, far := queues[0], queues[1]
 	p.wait(near.mix(1), Done)

@@ -57,10 +57,31 @@ const (
 	Check
 	// Corrupt is a drill: it flips a bit of live memory. That ends in an Alarm or, with the Flip flag, in Found.
 	Corrupt
+
+	// Send is a Read of plain bytes that go, as a parcel, to the worker of the site Peer. The Receive there, which
+	// has the next Seq, is a Write of them. With no Size both are Marks, and the second runs after the first.
+	Send
+	Receive
+
+	// Meet begins the meeting numbered Offset with the worker of Peer, and ends any earlier one. Its payload says how.
+	Meet
+	// Dial asks for a connection to that worker, which is expecting one, and Part gives up on connections to it.
+	Dial
+	Part
+	// Deliver hands over, as Data, the parcel of the Send Seq. It is the Offset-th that Peer has posted to this worker.
+	Deliver
+	// Echo has its Data sent back, for the meeting with Peer.
+	Echo
 )
 
 // OnLane reports whether commands of this kind run on a lane: a queue, in order, on one device.
-func (k Kind) OnLane() bool { return k >= Write && k <= Mark }
+func (k Kind) OnLane() bool { return k >= Write && k <= Mark || k.Paired() }
+
+// Paired reports whether a command of this kind is half of a move between two workers.
+func (k Kind) Paired() bool { return k == Send || k == Receive }
+
+// HasPeer reports whether commands of this kind are about another worker.
+func (k Kind) HasPeer() bool { return k >= Send }
 
 // Flags modify a command.
 type Flags uint16
@@ -147,9 +168,10 @@ type Command struct {
 	Object       ID
 	Offset, Size uint64
 	Had          [2]uint64
+	Peer         uint8
 	After        []Point
 	Access       []Range
 	Payload      []byte
-	// Data holds the Size bytes of a Write.
+	// Data holds the Size bytes of a Write, a Deliver or an Echo.
 	Data []byte
 }

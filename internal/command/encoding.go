@@ -14,6 +14,9 @@ func (c *Command) AppendHead(b []byte) []byte {
 	if c.Flags&Digest != 0 {
 		b = wire.Uint64(b, c.Had[:]...)
 	}
+	if c.Kind.HasPeer() {
+		b = append(b, c.Peer)
+	}
 	b = wire.Uint32(b, uint32(len(c.After)))
 	for _, p := range c.After {
 		b = wire.Uint64(b, uint64(p.Lane), p.Seq)
@@ -33,7 +36,7 @@ func (c *Command) Decode(message []byte) error {
 	r := wire.NewReader(message)
 	c.decodeHead(&r)
 	c.Data = nil
-	if c.Kind == Write {
+	if c.Kind == Write || c.Kind == Deliver || c.Kind == Echo {
 		c.Data = r.Rest()
 		r.Require(uint64(len(c.Data)) == c.Size)
 	}
@@ -54,6 +57,10 @@ func (c *Command) decodeHead(r *wire.Reader) {
 	if c.Had = [2]uint64{}; c.Flags&Digest != 0 {
 		r.Fill(c.Had[:])
 	}
+	if c.Peer = 0; c.Kind.HasPeer() {
+		c.Peer = r.Byte()
+		r.Require(c.Peer < MaxSites && c.Size <= PieceSize)
+	}
 	c.After, c.Access = c.After[:0], c.Access[:0]
 	for range r.Count(pointBytes) {
 		c.After = append(c.After, Point{ID(r.Uint64()), r.Uint64()})
@@ -64,7 +71,10 @@ func (c *Command) decodeHead(r *wire.Reader) {
 		c.Access = append(c.Access, a)
 	}
 	c.Payload = r.Bytes()
-	r.Require(c.Kind >= Create && c.Kind <= Corrupt)
+	r.Require(c.Kind >= Create && c.Kind <= Echo)
+	if c.Kind.Paired() {
+		r.Require(len(c.Payload) == 0 && (c.Size == 0 && len(c.Access) == 0 || c.Size > 0 && len(c.Access) == 1 && c.Access[0].Size == c.Size))
+	}
 	if c.Kind == Write || c.Kind == Read {
 		r.Require(c.Size > 0 && c.Size <= PieceSize && len(c.Access) == 1)
 	}
@@ -87,6 +97,6 @@ func (p *Reply) Decode(message []byte) error {
 	p.Seq, p.Lane = r.Uint64(), ID(r.Uint64())
 	r.Fill(p.Times[:])
 	p.Data = r.Rest()
-	r.Require(p.Kind >= Done && p.Kind <= Cost)
+	r.Require(p.Kind >= Done && p.Kind <= Echoed)
 	return r.Err()
 }

@@ -36,7 +36,7 @@ func TestCommandRoundTrip(t *testing.T) {
 func TestImpossibleCommandsAreRefused(t *testing.T) {
 	for name, spoil := range map[string]func(*Command){
 		"no kind":          func(c *Command) { c.Kind, c.Data = 0, nil },
-		"unknown kind":     func(c *Command) { c.Kind, c.Data = Corrupt+1, nil },
+		"unknown kind":     func(c *Command) { c.Kind, c.Data = Echo+1, nil },
 		"unknown mode":     func(c *Command) { c.Access[0].Mode = Writes + 1 },
 		"range wraps":      func(c *Command) { c.Access[0].Size = math.MaxUint64 },
 		"no range":         func(c *Command) { c.Access = nil },

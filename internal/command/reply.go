@@ -28,6 +28,18 @@ const (
 	Found
 	// Cost says, in Times, what the launch Seq took. It too comes before the Done.
 	Cost
+
+	// The rest have the number of a meeting in Lane. Expecting answers Meet.
+	Expecting
+	// Met answers Dial, with a Sounding of the connection in Times, and so does Unmet, with the reason in Data.
+	Met
+	Unmet
+	// Parted says, once, that parcels go through the client from now on, and why in Data.
+	Parted
+	// Parcel is one of those: Data is that of the Send Seq, and the first of Times is its place among those posted.
+	Parcel
+	// Echoed answers Echo.
+	Echoed
 )
 
 // Findings is what the detectors and drills in a worker have to say of a command.
@@ -65,6 +77,18 @@ const (
 	CostRuns = iota
 	CostRun
 	CostExtra
+)
+
+// What a Met holds in Times: the nanoseconds until a message had been answered, with no bytes and with SoundingBytes.
+const (
+	SoundingEmpty = iota
+	SoundingFull
+)
+
+// SoundingBytes is the size of the message with which a link's bandwidth is measured, and Soundings how often each size is timed.
+const (
+	SoundingBytes = PieceSize / 2
+	Soundings     = 3
 )
 
 // Reply is one message from a worker.

@@ -11,7 +11,7 @@ import (
 )
 
 // Version changes whenever two builds could misunderstand each other: in these messages, a link, a command or a payload.
-const Version = 4
+const Version = 5
 
 // The environment through which a program finds its server.
 const (
@@ -117,6 +117,8 @@ type Started struct {
 	Incarnation uint32 `json:"incarnation"`
 	PID         int    `json:"pid,omitempty"`
 	Error       string `json:"error,omitempty"`
+	// Server is the address by which the run knows the worker's server.
+	Server string `json:"server,omitempty"`
 	// Link is set for a worker across the network. Linked follows.
 	Link *Link `json:"link,omitempty"`
 	// Doubt is an alarm that results may have been released ahead of. A replay that differs then proves one wrong.

@@ -1,6 +1,9 @@
 package control
 
 import (
+	"strings"
+	"time"
+
 	"durans/internal/key"
 	"durans/internal/settings"
 )
@@ -30,6 +33,33 @@ type Relink struct {
 type Connection struct {
 	// Prefix is what the server has read of it.
 	Prefix []byte `json:"prefix"`
+	// Meeting is the Name of one, if the peer says that it is another worker and not the client.
+	Meeting string `json:"meeting,omitempty"`
+}
+
+// Meeting is what a worker needs to reach one other. It is the payload of a Meet.
+type Meeting struct {
+	// Name and Key are the same at both workers, and are used for nothing else.
+	Name string  `json:"name"`
+	Key  key.Key `json:"key"`
+	// Server and Link are the other's address and the Name of its Link. They are empty if it has no port.
+	Server string `json:"server,omitempty"`
+	Link   string `json:"link,omitempty"`
+	// Timeout bounds dialling, and the wait for each parcel's receipt.
+	Timeout time.Duration `json:"timeout"`
+	// Sound asks for the connection's bandwidth to be measured.
+	Sound bool `json:"sound,omitempty"`
+}
+
+// ServerName is what the worker that dials sends in the clear.
+func (m Meeting) ServerName() string { return m.Name + "." + m.Link }
+
+// Names reports whether a server name is that of the link or of a meeting with its worker, and of which meeting.
+func (l *Link) Names(serverName string) (meeting string, ok bool) {
+	if meeting, ok = strings.CutSuffix(serverName, "."+l.Name); ok {
+		return meeting, true
+	}
+	return "", serverName == l.Name
 }
 
 // Leave says that a worker's server is draining.

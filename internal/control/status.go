@@ -60,8 +60,19 @@ type Totals struct {
 	ProtectionSeconds float64 `json:"protection_seconds"`
 	PeakMemory        uint64  `json:"peak_memory_bytes"`
 	Spilled           uint64  `json:"spilled_bytes"`
+	StagedBytes       uint64  `json:"staged_bytes"`
+	DirectBytes       uint64  `json:"direct_bytes"`
 	Divergences       uint64  `json:"divergences"`
 	Failed            bool    `json:"failed"`
+}
+
+// Traffic is what one link has carried. That From the "client" counts both ways, and that between two servers one.
+type Traffic struct {
+	From  string `json:"from"`
+	To    string `json:"to"`
+	Bytes uint64 `json:"bytes"`
+	// CheckpointBytes is the part of Bytes that saved or restored memory.
+	CheckpointBytes uint64 `json:"checkpoint_bytes"`
 }
 
 // ServerStatus describes a `durans serve`. Like those of Status, its fields are only ever added to.

@@ -6,12 +6,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"durans/internal/command"
 	"durans/internal/control"
 	"durans/internal/key"
 )
 
 // maxKnocks is how many connections may wait for a worker that does not take them, as one that has been stopped.
-const maxKnocks = 4
+// Every other worker of its client may come at once.
+const maxKnocks = 4 + command.MaxSites
 
 func newLink() *control.Link {
 	return &control.Link{Name: strings.ToLower(rand.Text()) + control.LinkSuffix, Key: key.New()}
@@ -29,12 +31,12 @@ func (w *worker) openDoor() (int, error) {
 }
 
 // connect drops a connection that it cannot pass on. The client dials again.
-func (l *lease) connect(socket int, prefix []byte) {
+func (l *lease) connect(socket int, connection control.Connection) {
 	l.mu.Lock()
 	w := l.worker
 	l.mu.Unlock()
 	defer l.knocks.Add(-1)
 	if l.knocks.Add(1) <= maxKnocks && w != nil {
-		_ = w.door.Send(control.Message{Connection: &control.Connection{Prefix: prefix}}, socket)
+		_ = w.door.Send(control.Message{Connection: &connection}, socket)
 	}
 }

@@ -87,11 +87,14 @@ func (t *Tenant) WorkerPID() int {
 // Connect gives a copy of a socket to the worker, if its link has that name, and reports whether it has.
 func (t *Tenant) Connect(name string, socket int, prefix []byte) bool {
 	l := t.newest()
-	if l == nil || l.link == nil || l.link.Name != name {
+	if l == nil || l.link == nil {
 		return false
 	}
-	l.connect(socket, prefix)
-	return true
+	meeting, ok := l.link.Names(name)
+	if ok {
+		l.connect(socket, control.Connection{Prefix: prefix, Meeting: meeting})
+	}
+	return ok
 }
 
 func (t *Tenant) warmSpare() {

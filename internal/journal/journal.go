@@ -29,7 +29,7 @@ type Entry[T comparable] struct {
 	Kind  command.Kind
 	State State
 	Flags command.Flags
-	// Size is the number of bytes that a Read or Write moves, or of the payload that is kept for a Destroy's sake.
+	// Size is the number of bytes that a transfer moves, or of the payload that is kept for a Destroy's sake.
 	Size uint32
 	// Launch is which of the program's launches it is, from 1, and Hash is that of its released result.
 	Launch, Hash uint64
@@ -127,7 +127,7 @@ func (j *Journal[T]) Append(c *command.Command, tag T) (e *Entry[T], data []byte
 	case command.Destroy:
 		e.Object = j.objects[c.Object]
 		e.Size, e.Object.died = uint32(len(e.Object.Payload)), c.Seq
-	case command.Read, command.Write:
+	case command.Read, command.Write, command.Send, command.Receive:
 		e.Size = uint32(c.Size)
 	}
 	if c.Kind != command.Create {

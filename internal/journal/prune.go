@@ -14,6 +14,8 @@ import (
 // An entry is needed if it may write bytes that are still there for a later command to see. A released
 // result is worth checking again only if it could show that a needed kernel has run differently, so
 // the reads of such results are found next, and what they need in turn is kept too. With everyResult, all reads are.
+//
+// A Send and its Receive are always kept, since neither can be replayed without the other. What is received counts as a kernel's output.
 func (j *Journal[T]) Prune(everyResult bool) {
 	var steps []step[T]
 	var cmd command.Command
@@ -53,7 +55,7 @@ func markNeeded[T comparable](steps []step[T]) {
 	seen := func(r command.Range) bool { return r.Mode != command.Reads && !unseen[r.Mem].covers(r.Offset, r.End()) }
 	for i := len(steps) - 1; i >= 0; i-- {
 		s, e := &steps[i], steps[i].entry
-		s.needed = s.needed || e.State == Pending || e.Kind == command.Destroy || slices.ContainsFunc(s.access, seen)
+		s.needed = s.needed || e.State == Pending || e.Kind == command.Destroy || e.Kind.Paired() || slices.ContainsFunc(s.access, seen)
 		switch {
 		case e.Kind == command.Destroy:
 			unseen[e.Object.ID] = spans{{0, math.MaxUint64}}
@@ -77,7 +79,7 @@ func markWitnesses[T comparable](steps []step[T], all bool) {
 	for i := range steps {
 		s, e := &steps[i], steps[i].entry
 		reached := all || slices.ContainsFunc(s.access, func(r command.Range) bool { return computed[r.Mem] })
-		if e.Kind == command.Exec && (reached || s.needed) {
+		if e.Kind == command.Exec && (reached || s.needed) || e.Kind == command.Receive {
 			for _, r := range s.access {
 				computed[r.Mem] = computed[r.Mem] || r.Mode != command.Reads
 			}

@@ -23,9 +23,6 @@ type Flag struct {
 	apply func(o *Options, text string) error
 }
 
-// Available is false for a flag whose name is reserved. Ignoring one would leave the user believing in protection that is not there.
-func (f Flag) Available() bool { return f.apply != nil }
-
 // Variable returns the name of the flag's environment variable.
 func (f Flag) Variable() string {
 	return "DURANS_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
@@ -33,7 +30,7 @@ func (f Flag) Variable() string {
 
 // Flags returns every flag, in the order of the help text.
 func Flags() []Flag {
-	flags := []Flag{{
+	return []Flag{{
 		Name: "checkpoint", Placeholder: "WHEN", Default: "auto",
 		Usage:       "save device memory: auto, sync (before each result), never, or an interval",
 		Suggestions: []string{"auto", "sync", "never", "30s", "5m"},
@@ -113,6 +110,14 @@ func Flags() []Flag {
 		Suggestions: []string{"same-model", "any-model"},
 		apply:       applyFailover,
 	}, {
+		Name: "transfer", Placeholder: "WAY", Default: "auto",
+		Usage:       "how memory moves between servers: staged (through the program), direct, or auto",
+		Suggestions: []string{"auto", "staged", "direct"},
+		apply: func(o *Options, text string) (err error) {
+			o.Settings.Transfer, err = settings.ParseTransfer(text)
+			return err
+		},
+	}, {
 		Name: "on-divergence", Placeholder: "ACTION", Default: "fail",
 		Usage:       "when a replay differs from results already seen: fail or continue",
 		Suggestions: []string{"fail", "continue"},
@@ -173,7 +178,6 @@ func Flags() []Flag {
 		Usage: "where they spill past that (default: a temporary folder on a disk)",
 		apply: applyScratch,
 	}}
-	return append(flags, Flag{Name: "transfer"})
 }
 
 // ParseOptions reads each flag's given values or, if there are none, its variable unless that is empty.
@@ -190,11 +194,7 @@ func ParseOptions(given func(flag string) []string, getenv func(string) string) 
 			source, values = flag.Variable(), []string{value}
 		}
 		for _, text := range values {
-			err := errors.New("this version does not have that setting; leave it out")
-			if flag.Available() {
-				err = flag.apply(&options, text)
-			}
-			if err != nil {
+			if err := flag.apply(&options, text); err != nil {
 				return Options{}, fmt.Errorf("cannot use %s %q: %w", source, text, err)
 			}
 		}

@@ -47,7 +47,7 @@ func TestHelpAndReferenceAreTrue(t *testing.T) {
 	}
 	defaults, _ := parse(nil, nil)
 	for _, flag := range Flags() {
-		if !strings.Contains(string(reference), "`--"+flag.Name) || flag.Available() && !strings.Contains(string(reference), flag.Variable()) {
+		if !strings.Contains(string(reference), "`--"+flag.Name) || !strings.Contains(string(reference), flag.Variable()) {
 			t.Errorf("docs/commands.md lacks --%s or its variable", flag.Name)
 		}
 		if flag.Default != "" {

@@ -166,7 +166,7 @@ func (r *Route) stick(why string) {
 // found ends the search with a worker.
 func (r *Route) found(s *stay, started *control.Started, fd int) {
 	beside := r.search.start.Beside
-	r.search, s.pid = nil, started.PID
+	r.search, s.pid, started.Server = nil, started.PID, s.address
 	r.Log.Event("worker_started", workerStarted{PID: s.pid, Server: remoteName(s.address)})
 	if !beside {
 		r.settle(s, migrated{})

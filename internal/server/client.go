@@ -33,6 +33,7 @@ type client struct {
 
 	mu             sync.Mutex // for the sake of status queries
 	totals         control.Totals
+	links          []control.Traffic
 	progress       control.Progress
 	lastCheckpoint time.Time
 }
@@ -57,8 +58,9 @@ func (c *client) serve(socket int) {
 	c.readTally()
 	c.server.log.event(c.pid, "summary", struct {
 		control.Totals
-		Energy energy.Total `json:"energy"`
-	}{c.totals, c.energy.Total()})
+		Energy energy.Total      `json:"energy"`
+		Links  []control.Traffic `json:"links,omitempty"`
+	}{c.totals, c.energy.Total(), c.links})
 }
 
 func (c *client) makeRoutes() {
@@ -102,6 +104,7 @@ func (c *client) readTally() {
 	t := &c.totals
 	t.Launches, t.ProtectionSeconds = max(t.Launches, tally.Launches), tally.Spent.Seconds()
 	t.PeakMemory, t.Spilled, t.Duplicated = tally.PeakMemory, tally.Spilled, tally.Duplicated
+	c.links = countTraffic(t, bell.Traffic(), c.server.config.Fleet.Homes())
 }
 
 func (c *client) read() error {

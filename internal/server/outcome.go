@@ -48,6 +48,7 @@ type outcome struct {
 	recoverySeconds                    float64
 	protectionSeconds                  float64
 	peakMemory, spilled                uint64
+	staged, direct                     uint64
 	drilled                            []settings.FaultKind
 }
 
@@ -61,6 +62,7 @@ func (o *outcome) add(t control.Totals, drilled []settings.FaultKind) {
 		o.unfinished += t.Faults - t.Survived
 	}
 	o.launches, o.duplicated = o.launches+t.Launches, o.duplicated+t.Duplicated
+	o.staged, o.direct = o.staged+t.StagedBytes, o.direct+t.DirectBytes
 	o.replayed += t.Replayed
 	o.checkpoints += t.Checkpoints
 	o.divergences += t.Divergences
@@ -81,6 +83,9 @@ func (o *outcome) lines(drills []settings.Fault, used energy.Total) []string {
 		if o.clients > 0 && !slices.Contains(o.drilled, drill.Kind) {
 			lines = append(lines, fmt.Sprintf("the drill %v never fired: the program did not get that far", drill))
 		}
+	}
+	if o.staged+o.direct > 0 {
+		lines = append(lines, fmt.Sprintf("transfers between servers: %s direct, %s staged", prose.Bytes(o.direct), prose.Bytes(o.staged)))
 	}
 	var news []string
 	if o.survived > 0 {

@@ -16,7 +16,8 @@ type Settings struct {
 	RecoveryTimeout time.Duration `json:"recovery_timeout"`
 
 	// AnyModel lets work go to a device of another model, or with another driver, when there is none like its own.
-	AnyModel bool `json:"any_model,omitempty"`
+	AnyModel bool     `json:"any_model,omitempty"`
+	Transfer Transfer `json:"transfer,omitempty"`
 
 	// MTBF is the expected time between faults, and MaxReplay the most work that auto lets one cost.
 	MTBF      time.Duration `json:"mtbf"`

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"durans/internal/command"
 )
 
 // Spin is how long a waiter polls before it sleeps. It covers the round trip of a
@@ -15,7 +17,11 @@ const Spin = 50 * time.Microsecond
 // remoteSpin takes the place of any spin while a peer is on a network, where the way there and back is longer.
 const remoteSpin = 4 * Spin
 
-const bellBytes = 4096
+// A client's bell has its Tally on the first page, and its Traffic after that.
+const (
+	trafficOffset = 4096
+	bellBytes     = 40 << 10
+)
 
 // The reasons to wake a bell's sleepers.
 const (
@@ -152,6 +158,19 @@ type Tally struct {
 
 // Tally is a place in a client's bell that only the client writes, and that outlasts it for whoever has the bell.
 func (b *Bell) Tally() *Tally { return tallyAt(b.memory[cacheLine:]) }
+
+// Traffic is the bytes that a client and its workers have sent each other, by site.
+type Traffic struct {
+	// Staged is the program's memory that has passed between sites through the client.
+	Staged uint64
+	// Links counts both ways between the client and a worker. Checkpoints is the part of All that saved or restored memory.
+	Links [command.MaxSites]struct{ All, Checkpoints uint64 }
+	// Direct is the program's memory that has gone from one worker to another.
+	Direct [command.MaxSites][command.MaxSites]uint64
+}
+
+// Traffic is a place like Tally.
+func (b *Bell) Traffic() *Traffic { return trafficAt(b.memory[trafficOffset:]) }
 
 // Close unmaps a bell from NewBell or OpenBell.
 func (b *Bell) Close() { _ = unix.Munmap(b.memory) }

@@ -38,6 +38,10 @@ func word32(memory []byte, offset int) *uint32 { return (*uint32)(unsafe.Pointer
 
 func tallyAt(memory []byte) *Tally { return (*Tally)(unsafe.Pointer(&memory[0])) }
 
+func trafficAt(memory []byte) *Traffic {
+	return (*Traffic)(unsafe.Pointer(&memory[:unsafe.Sizeof(Traffic{})][0]))
+}
+
 func word64(memory []byte, offset int) *atomic.Uint64 {
 	return (*atomic.Uint64)(unsafe.Pointer(&memory[offset]))
 }

@@ -1,15 +1,16 @@
 package worker
 
 import (
+	"durans/internal/command"
 	"durans/internal/control"
 	"durans/internal/transport"
 )
 
 // maxHandshakes is how many connections may be proving themselves to a worker at once. Others are dropped, and dial again.
-const maxHandshakes = 16
+const maxHandshakes = 16 + command.MaxSites
 
-// Answer gives link each connection that comes through the door, and returns when the server has closed that.
-func Answer(door *control.Conn, link *transport.Remote) {
+// Answer takes each connection that comes through the door, and returns when the server has closed that. Link gets the client's.
+func (w *Worker) Answer(door *control.Conn, link *transport.Remote) {
 	places := make(chan struct{}, maxHandshakes)
 	for {
 		var m control.Message
@@ -23,7 +24,11 @@ func Answer(door *control.Conn, link *transport.Remote) {
 		}
 		places <- struct{}{}
 		go func() {
-			_ = link.Connect(socket, m.Connection.Prefix) // one that fails leaves the link as it was
+			if m.Connection.Meeting != "" {
+				w.office.Answer(*m.Connection, socket)
+			} else {
+				_ = link.Connect(socket, m.Connection.Prefix) // one that fails leaves the link as it was
+			}
 			<-places
 		}()
 	}

@@ -27,6 +27,7 @@ type flight struct {
 	kind   command.Kind
 	flags  command.Flags
 	had    [2]uint64
+	peer   uint8
 	ticket Ticket
 	after  []place
 	data   []byte        // from staging
@@ -141,6 +142,9 @@ func (w *Worker) flush() {
 
 // watch makes the client hear at once of the end of a command, or of each lane's last.
 func (w *Worker) watch(id command.ID, seq uint64) {
+	if w.backlog.watch(id, seq) {
+		return
+	}
 	if id == 0 {
 		for _, l := range w.busy {
 			l.flights.At(l.flights.Len() - 1).flags |= command.Notify

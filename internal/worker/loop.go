@@ -25,6 +25,7 @@ func (w *Worker) Serve(backend Backend) {
 	w.crew.leading = true
 	w.lead()
 	w.tasks.Wait()
+	w.office.Close()
 }
 
 // lead is the main loop, for as long as this goroutine is needed.
@@ -36,7 +37,8 @@ func (w *Worker) lead() {
 			return
 		}
 		w.mu.Lock()
-		worked := w.receive(&c)
+		worked := w.catchUp()
+		worked = w.receive(&c) || worked
 		worked = w.reap() || worked
 		rest := !worked && time.Since(idleSince) > w.patience()
 		var wait func()

@@ -94,7 +94,7 @@ func (w *Worker) beat() {
 		}
 		p.mu.Unlock()
 		flying := w.ageFlights(&beat.Times)
-		busy = p.active.Swap(false) || flying || beat.Times[command.PulseCall] != 0
+		busy = p.active.Swap(false) || flying || w.office.Busy() || beat.Times[command.PulseCall] != 0
 		w.send(&beat, false)
 	}
 }
@@ -117,5 +117,5 @@ func (w *Worker) ageFlights(times *command.Times) bool {
 			f.age += w.pulse.tick
 		}
 	}
-	return len(w.busy) > 0
+	return len(w.busy)+len(w.backlog.waiting) > 0
 }

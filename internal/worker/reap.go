@@ -47,6 +47,9 @@ func (w *Worker) reapLane(l *lane) (found bool) {
 		if l.flights.Pop(); f.flags&command.Long != 0 {
 			w.long--
 		}
+		if f.kind == command.Send {
+			w.post(f)
+		}
 		if f.kind == command.Read || f.flags&(command.Profile|command.Prints) != 0 {
 			w.report(&done, &seen)
 			w.reportAlone(l, f)

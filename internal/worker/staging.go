@@ -2,6 +2,7 @@ package worker
 
 import (
 	"math/bits"
+	"sync"
 
 	"durans/internal/block"
 )
@@ -12,6 +13,7 @@ const minStaging = 128
 // staging holds the data of transfers while the driver works on them. It lies outside Go's heap, since the
 // driver keeps the address. Buffers are never given back: the client limits how much is in flight.
 type staging struct {
+	mu   sync.Mutex // parcels come and go on other goroutines
 	pool block.Pool
 	free [bits.UintSize][][]byte // by the logarithm of their size
 }
@@ -19,6 +21,8 @@ type staging struct {
 func sizeClass(n int) int { return bits.Len(uint(max(n, minStaging) - 1)) }
 
 func (s *staging) get(n int) []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	class := sizeClass(n)
 	free := &s.free[class]
 	if len(*free) == 0 {
@@ -34,6 +38,8 @@ func (s *staging) get(n int) []byte {
 
 func (s *staging) put(b []byte) {
 	if b != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		free := &s.free[sizeClass(cap(b))]
 		*free = append(*free, b)
 	}

@@ -55,7 +55,10 @@ func (w *Worker) queue(l *lane, c *command.Command) *Failure {
 	for _, r := range c.Access {
 		w.memories[r.Mem].order(l, f, r)
 	}
-	if !inPlace && (c.Kind == command.Read || c.Kind == command.Write) {
+	var failure *Failure
+	if c.Kind.Paired() {
+		failure = w.unpair(f, c)
+	} else if !inPlace && (c.Kind == command.Read || c.Kind == command.Write) {
 		f.data = w.staging.get(int(c.Size))
 		copy(f.data, c.Data)
 		c.Data = f.data
@@ -63,8 +66,10 @@ func (w *Worker) queue(l *lane, c *command.Command) *Failure {
 		f.kind, f.data = command.Read, w.staging.get(int(c.Size))
 		clear(f.data)
 	}
-	var failure *Failure
-	if f.ticket, failure = w.backend.Submit(c, w.ticketsFor(f)); failure != nil {
+	if failure == nil {
+		f.ticket, failure = w.backend.Submit(c, w.ticketsFor(f))
+	}
+	if failure != nil {
 		w.recycle(f)
 		return failure
 	}
@@ -103,7 +108,7 @@ func (w *Worker) waitForDestroyed(l *lane, f *flight, p command.Point) {
 
 // extends reports whether a command gives a value to every byte of its ith range. Only the last can be such a one.
 func extends(c *command.Command, i int) bool {
-	return c.Kind == command.Write && len(c.Payload) == 0 || c.Kind == command.Copy && i == 1
+	return c.Kind == command.Write && len(c.Payload) == 0 || c.Kind == command.Receive && c.Size > 0 || c.Kind == command.Copy && i == 1
 }
 
 // define clears the memory that c could otherwise find as the driver left it.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"durans/internal/command"
+	"durans/internal/peer"
 	"durans/internal/transport"
 )
 
@@ -32,14 +33,16 @@ type Worker struct {
 	sending sync.Mutex
 	head    []byte // guarded by sending
 
-	pulse pulse
+	pulse   pulse
+	staging staging
+	office  *peer.Office
 
 	mu       sync.Mutex // guards all below, and makes calls to the backend one at a time
 	crew     crew
 	lanes    map[command.ID]*lane
 	busy     []*lane // those with flights
 	memories map[command.ID]*memory
-	staging  staging
+	backlog  backlog
 	gate     gate
 	printing bool // a command with the Prints flag is in flight
 	long     int  // how many with the Long flag are
@@ -50,11 +53,13 @@ type Worker struct {
 
 // New returns a worker that reads from link when bell rings, and sends a heartbeat each tick while it has work.
 func New(link transport.Link, bell *transport.Bell, tick time.Duration) *Worker {
-	return &Worker{
+	w := &Worker{
 		link: link, bell: bell,
 		pulse: pulse{tick: tick, wake: make(chan struct{}, 1), slow: map[uint64]time.Duration{}},
 		lanes: map[command.ID]*lane{}, memories: map[command.ID]*memory{},
 	}
+	w.office = peer.NewOffice(postman{w})
+	return w
 }
 
 // Stop makes Serve return once the calls that it has made to the backend do.
@@ -91,8 +96,11 @@ func (w *Worker) receive(c *command.Command) bool {
 		if err != nil || message == nil {
 			break
 		}
-		w.pulse.enter(c)
-		w.run(c)
+		if w.pulse.enter(c); w.mustWait(c, w.backlog.waiting) {
+			w.putOff(c)
+		} else {
+			w.run(c)
+		}
 	}
 	if n > 0 {
 		w.flush()
@@ -121,6 +129,8 @@ func (w *Worker) run(c *command.Command) {
 		w.send(&command.Reply{Kind: command.Healthy, Seq: c.Seq}, true)
 	case command.Corrupt:
 		w.corrupt(c)
+	case command.Meet, command.Dial, command.Part, command.Deliver, command.Echo:
+		w.failOn(0, w.office.Run(c))
 	default:
 		if c.Flags&command.Guarded != 0 {
 			w.submitGuarded(c)

@@ -1,0 +1,25 @@
+package settings
+
+import "errors"
+
+// Transfer is the way that memory and events pass between servers.
+type Transfer uint8
+
+// The ways.
+const (
+	// TransferAuto takes whichever of the others has been measured to cost less.
+	TransferAuto Transfer = iota
+	// TransferStaged goes through the program's process.
+	TransferStaged
+	// TransferDirect goes from worker to worker, where they can reach each other.
+	TransferDirect
+)
+
+// ParseTransfer reads the value of --transfer.
+func ParseTransfer(text string) (Transfer, error) {
+	way, known := map[string]Transfer{"auto": TransferAuto, "staged": TransferStaged, "direct": TransferDirect}[text]
+	if !known {
+		return 0, errors.New("use auto, staged or direct")
+	}
+	return way, nil
+}

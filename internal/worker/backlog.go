@@ -1,0 +1,93 @@
+package worker
+
+import (
+	"bytes"
+	"slices"
+	"sync/atomic"
+
+	"durans/internal/command"
+)
+
+// backlog is the commands that the backend cannot be given yet: each Receive whose parcel has not come, and all that
+// must follow one. Others pass them, so a worker that waits for another holds up no more than a long kernel does.
+type backlog struct {
+	waiting []*command.Command // in the order in which they came
+	stirred atomic.Bool        // a parcel has come since they were looked at
+}
+
+// mustWait reports whether a command has to stay behind, given those before it that do.
+func (w *Worker) mustWait(c *command.Command, earlier []*command.Command) bool {
+	for _, e := range slices.Backward(earlier) { // the last is the likeliest
+		if follows(c, e) {
+			return true
+		}
+	}
+	return c.Kind == command.Receive && !w.office.Has(c.Seq-1)
+}
+
+func follows(c, earlier *command.Command) bool {
+	switch {
+	case c.Kind == command.Destroy:
+		return earlier.Kind == command.Destroy || earlier.Lane == c.Object ||
+			slices.ContainsFunc(earlier.Access, func(r command.Range) bool { return r.Mem == c.Object })
+	case !c.Kind.OnLane():
+		return false
+	case c.Lane == earlier.Lane:
+		return true
+	}
+	return slices.ContainsFunc(c.After, func(p command.Point) bool { return p.Lane == earlier.Lane && p.Seq >= earlier.Seq }) ||
+		slices.ContainsFunc(c.Access, func(a command.Range) bool {
+			return slices.ContainsFunc(earlier.Access, func(b command.Range) bool {
+				return a.Mem == b.Mem && a.Offset < b.End() && b.Offset < a.End() && excludes(a.Mode, b.Mode)
+			})
+		})
+}
+
+// putOff adds a copy of a command to the backlog.
+func (w *Worker) putOff(c *command.Command) {
+	own := *c
+	own.After, own.Access, own.Payload = slices.Clone(c.After), slices.Clone(c.Access), bytes.Clone(c.Payload)
+	own.Data = postman{w}.Get(len(c.Data))
+	copy(own.Data, c.Data)
+	w.backlog.waiting = append(w.backlog.waiting, &own)
+}
+
+// catchUp runs what no longer has to wait, and reports whether there was any.
+func (w *Worker) catchUp() bool {
+	b := &w.backlog
+	if len(b.waiting) == 0 || !b.stirred.Swap(false) {
+		return false
+	}
+	left := b.waiting[:0]
+	for _, c := range b.waiting {
+		if w.stopped.Load() || w.mustWait(c, left) {
+			left = append(left, c)
+			continue
+		}
+		data := c.Data
+		w.pulse.enter(c)
+		w.run(c)
+		w.staging.put(data)
+	}
+	ran := len(left) < len(b.waiting)
+	clear(b.waiting[len(left):])
+	b.waiting = left
+	w.flush()
+	w.pulse.leave()
+	return ran
+}
+
+// watch is Worker.watch for the commands that are here, and reports whether the one named is.
+func (b *backlog) watch(lane command.ID, seq uint64) bool {
+	var seen []command.ID
+	for _, c := range slices.Backward(b.waiting) {
+		switch {
+		case lane == 0 && !slices.Contains(seen, c.Lane):
+			c.Flags, seen = c.Flags|command.Notify, append(seen, c.Lane)
+		case lane != 0 && c.Lane == lane && c.Seq <= seq:
+			c.Flags |= command.Notify
+			return true
+		}
+	}
+	return false
+}
