@@ -39,8 +39,6 @@ func newDevice(site int, ref op.Device, platform abi.Handle, info inventory.Info
 
 func (d *device) free() { d.parent.Drop() }
 
-func (d *device) isCPU() bool { return d.info.Uint64(abi.CL_DEVICE_TYPE)&abi.CL_DEVICE_TYPE_CPU != 0 }
-
 func (d *device) hasImages() bool { return d.info.Uint32(abi.CL_DEVICE_IMAGE_SUPPORT) != 0 }
 
 func (r *Runtime) device(h abi.Handle) *device {

@@ -33,6 +33,9 @@ func (r *Runtime) EnqueueFenceDURANS(h abi.Handle, n uint32, list, event *abi.Ha
 	m.hold()
 	defer m.Drop()
 	s, first := m.space, m.space.members[0].queue
+	if status := r.awaitList(first, waits{n: n, list: list}); status != abi.CL_SUCCESS {
+		return status
+	}
 	if s.fencing {
 		return r.refuse(abi.CL_INVALID_OPERATION, "two threads are in the fence of one global space")
 	}
@@ -41,9 +44,6 @@ func (r *Runtime) EnqueueFenceDURANS(h abi.Handle, n uint32, list, event *abi.Ha
 	}
 	s.fencing = true
 	defer func() { s.fencing = false }()
-	if status := r.awaitList(first, waits{n: n, list: list}); status != abi.CL_SUCCESS {
-		return status
-	}
 	f := fence{globalSpace: s, r: r, reports: make([]space.Report, len(s.members))}
 	f.collect()
 	delivered := f.deliver()
@@ -80,7 +80,9 @@ func (f *fence) collect() {
 			f.send(f.r.enqueueOn(m.queue, command.Mark))
 		}
 	}
-	f.judge(heads)
+	if f.judge(heads); f.status != abi.CL_SUCCESS {
+		return
+	}
 	for i, m := range f.members {
 		heads[i], m.stored = nil, false
 		if launches, n := f.Pack(m.device, f.reports[i]); n > 0 {

@@ -112,9 +112,8 @@ func (s *globalSpace) join(q *queue, part *mem) (string, abi.Status) {
 	}
 	q.hold()
 	part.hold()
-	d := q.device
 	s.Words = append(s.Words, uint32(part.size/uint64(s.WordSize)))
-	s.members = append(s.members, &member{queue: q, part: part, device: space.NewDevice(d.isCPU(), d.info.Uint32(abi.CL_DEVICE_MAX_COMPUTE_UNITS), d.maxGroup)})
+	s.members = append(s.members, &member{queue: q, part: part, device: space.NewDevice(q.device.info)})
 	return "", abi.CL_SUCCESS
 }
 

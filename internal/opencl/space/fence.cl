@@ -5,6 +5,7 @@
 #define DIGITS (1 << DIGIT_BITS)
 enum { SEAL, COUNT, SCAN, SCATTER, COUNT_WORDS, SCAN_WORDS, COMBINE };
 enum { PUT, ADD, XOR, CLEAR, RAISE };
+enum { DAMAGED = 0x100 };
 
 typedef struct {
 	uint number, of, from, to;
@@ -74,17 +75,22 @@ static void combine(global durans_space *space, global const ulong2 *sorted, uin
 		i++;
 	while (i < c.to) {
 		const ulong key = sorted[i].x;
-		const uint run = key >> index_bits, kind = run % DURANS_KINDS_;
+		const ulong run = key >> index_bits, part = run / DURANS_KINDS_;
+		const uint kind = run % DURANS_KINDS_, index = key & (((ulong)1 << index_bits) - 1);
+		if (part >= space->parts || index >= durans_parts_(space)[part].words) { /* it must not reach another device's memory */
+			atomic_or(&space->faults, DAMAGED);
+			return;
+		}
 		ulong value = sorted[i].y;
 		while (++i < n && sorted[i].x == key)
 			value = merge(kind, value, sorted[i].y);
 		global uint *packet = packets + stride * at++;
-		packet[0] = key & (((ulong)1 << index_bits) - 1);
+		packet[0] = index;
 		packet[1] = value;
 		if (stride == 3)
 			packet[2] = value >> 32;
 		if (i == n || sorted[i].x >> index_bits != run)
-			durans_parts_(space)[run / DURANS_KINDS_].ends[kind] = at;
+			durans_parts_(space)[part].ends[kind] = at;
 	}
 }
 

@@ -1,5 +1,10 @@
 package space
 
+import (
+	"durans/internal/opencl/abi"
+	"durans/internal/opencl/inventory"
+)
+
 // Device is how to share out work on a device.
 type Device struct {
 	// Group is the size of every work-group, since some drivers compile a kernel anew for each.
@@ -9,11 +14,11 @@ type Device struct {
 }
 
 // NewDevice gives a processor a few long chunks, and any other device many short ones.
-func NewDevice(isCPU bool, units uint32, maxGroup uint64) Device {
-	if isCPU {
-		return Device{Group: 1, grain: 1 << 14, width: max(units, 1), alone: 1 << 16}
+func NewDevice(info inventory.Info) Device {
+	if info.Uint64(abi.CL_DEVICE_TYPE)&^abi.CL_DEVICE_TYPE_DEFAULT == abi.CL_DEVICE_TYPE_CPU {
+		return Device{Group: 1, grain: 1 << 14, width: max(info.Uint32(abi.CL_DEVICE_MAX_COMPUTE_UNITS), 1), alone: 1 << 16}
 	}
-	return Device{Group: uint32(min(maxGroup, 64)), grain: 256, width: 4096, alone: 256}
+	return Device{Group: uint32(min(info.Uint64(abi.CL_DEVICE_MAX_WORK_GROUP_SIZE), 64)), grain: 256, width: 4096, alone: 256}
 }
 
 func (d Device) chunks(n uint32) uint32 { return min(n/d.grain+1, d.width) }
