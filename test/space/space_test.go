@@ -127,7 +127,7 @@ func TestRules(t *testing.T) {
 			`kernel "store" was launched on a queue that is not`,
 		},
 		"events":   {"while another thread was in", "two threads are in the fence"},
-		"releases": {"released with no fence after its last launch"},
+		"releases": {"released with no fence after its last launch", "a fence takes a global space"},
 	} {
 		run(t, name, func(t *testing.T) {
 			result := scenario(t, name, 0).Remote(t, servers...).Succeed(t).WantNoFault()
