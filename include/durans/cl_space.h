@@ -21,7 +21,7 @@ typedef cl_mem CL_API_CALL clCreateSpaceDURANS_t(
 	cl_uint num_parts, const cl_command_queue *queues, const cl_mem *parts, size_t word_size, size_t capacity, cl_int *errcode_ret);
 typedef clCreateSpaceDURANS_t *clCreateSpaceDURANS_fn;
 
-/* Waits for the events and for all that is on the space's queues, and queues the delivery of their stores, which every
+/* Waits for the events and for the launches on the space's queues, and queues the delivery of their stores, which every
  * later command sees. If any store was at fault, it delivers none, and the parts are unusable until the space is released. */
 typedef cl_int CL_API_CALL clEnqueueFenceDURANS_t(
 	cl_mem space, cl_uint num_events_in_wait_list, const cl_event *event_wait_list, cl_event *event);

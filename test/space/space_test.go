@@ -137,7 +137,9 @@ func TestRules(t *testing.T) {
 			}
 		})
 	}
-	run(t, "leaks", func(t *testing.T) { scenario(t, "leaks", 0).Remote(t, servers...).Succeed(t).WantNoFault() })
+	run(t, "leaks", func(t *testing.T) {
+		scenario(t, "leaks", 0).Remote(t, servers...).Succeed(t).WantNoFault().WantMessage("fence failed with CL_MEM_OBJECT_ALLOCATION_FAILURE")
+	})
 	run(t, "binaries", func(t *testing.T) { scenario(t, "binaries", 0).Under().Succeed(t).WantNoFault() })
 	run(t, "a failed fence is replayed", func(t *testing.T) {
 		scenario(t, "overflow", 0).Under("--fault", "kill@every=2").Succeed(t).WantReplay().WantEvents("diverged", 0).WantMessage("made 33 stores")

@@ -32,7 +32,7 @@ type member struct {
 
 func (s *globalSpace) free(r *Runtime) {
 	if s.failure == abi.CL_SUCCESS && slices.ContainsFunc(s.members, func(m *member) bool { return m.stored && !m.queue.context.domain.IsLost() }) {
-		r.client.Say("a global space was released with no fence after its last launch, so the stores of that launch were not delivered")
+		r.client.Say("a global space was released with no fence after its last launch, so the stores since the last fence were not delivered")
 	}
 	for _, m := range s.members {
 		m.part.root.spoiledBy = slices.DeleteFunc(m.part.root.spoiledBy, func(other *globalSpace) bool { return other == s })

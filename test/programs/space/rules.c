@@ -243,6 +243,11 @@ void leaks(void) {
 		CHECK(clFinish(w.queues[1]));
 		EXPECT_EQUAL(word(1), i);
 	}
+	CHECK(clReleaseMemObject(space));
+	new_space(800000); // which leaves no room to receive
+	store(0, ADD, 1, 0, 1, 1);
+	EXPECT_EQUAL(fence(), CL_MEM_OBJECT_ALLOCATION_FAILURE);
+	EXPECT_EQUAL(clEnqueueMigrateMemObjects(w.queues[1], 1, &parts[1], 0, 0, NULL, NULL), CL_MEM_OBJECT_ALLOCATION_FAILURE);
 	end();
 }
 
