@@ -35,15 +35,17 @@ func TestCommandRoundTrip(t *testing.T) {
 
 func TestImpossibleCommandsAreRefused(t *testing.T) {
 	for name, spoil := range map[string]func(*Command){
-		"no kind":          func(c *Command) { c.Kind, c.Data = 0, nil },
-		"unknown kind":     func(c *Command) { c.Kind, c.Data = Echo+1, nil },
-		"unknown mode":     func(c *Command) { c.Access[0].Mode = Writes + 1 },
-		"range wraps":      func(c *Command) { c.Access[0].Size = math.MaxUint64 },
-		"no range":         func(c *Command) { c.Access = nil },
-		"empty write":      func(c *Command) { c.Size, c.Data = 0, nil },
-		"too much data":    func(c *Command) { c.Size-- },
-		"read with data":   func(c *Command) { c.Kind = Read },
-		"read of too much": func(c *Command) { c.Kind, c.Size, c.Data = Read, PieceSize+1, nil },
+		"no kind":              func(c *Command) { c.Kind, c.Data = 0, nil },
+		"unknown kind":         func(c *Command) { c.Kind, c.Data = Echo+1, nil },
+		"unknown peer":         func(c *Command) { c.Kind, c.Peer = Deliver, MaxSites },
+		"send of another size": func(c *Command) { c.Kind, c.Payload, c.Data = Send, nil, nil },
+		"unknown mode":         func(c *Command) { c.Access[0].Mode = Writes + 1 },
+		"range wraps":          func(c *Command) { c.Access[0].Size = math.MaxUint64 },
+		"no range":             func(c *Command) { c.Access = nil },
+		"empty write":          func(c *Command) { c.Size, c.Data = 0, nil },
+		"too much data":        func(c *Command) { c.Size-- },
+		"read with data":       func(c *Command) { c.Kind = Read },
+		"read of too much":     func(c *Command) { c.Kind, c.Size, c.Data = Read, PieceSize+1, nil },
 	} {
 		c := sampleWrite()
 		if spoil(&c); new(Command).Decode(encode(c)) == nil {
@@ -64,6 +66,8 @@ func FuzzCommand(f *testing.F) {
 	f.Add(encode(write))
 	f.Add(write.AppendHead(nil))
 	f.Add(encode(Command{Kind: Check}))
+	f.Add(encode(Command{Kind: Send, Peer: 2, Size: 4, Access: []Range{{Size: 4}}}))
+	f.Add(encode(Command{Kind: Deliver, Peer: 1, Size: 2, Data: []byte("12")}))
 	f.Fuzz(func(t *testing.T, message []byte) {
 		var c Command
 		if c.Decode(message) == nil && !bytes.Equal(encode(c), message) {

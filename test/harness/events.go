@@ -26,6 +26,17 @@ type Event struct {
 	From       string          `json:"from"`
 	To         string          `json:"to"`
 	Energy     Energy          `json:"energy"`
+
+	StagedBytes int64  `json:"staged_bytes"`
+	DirectBytes int64  `json:"direct_bytes"`
+	Links       []Link `json:"links"`
+}
+
+// Link is what a summary says of one.
+type Link struct {
+	From, To        string
+	Bytes           int64
+	CheckpointBytes int64 `json:"checkpoint_bytes"`
 }
 
 // Energy is that of a summary.

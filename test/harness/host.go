@@ -46,6 +46,18 @@ func (h *Host) IP() string {
 
 func (h *Host) namespace() string { return fmt.Sprintf("/proc/%d/ns/net", h.holder.PID()) }
 
+// Carried returns the bytes that the kernel has counted on the host's way to its Network, in and out.
+func (h *Host) Carried() int64 {
+	h.t.Helper()
+	table, err := os.ReadFile(fmt.Sprintf("/proc/%d/net/dev", h.holder.PID()))
+	_, row, _ := strings.Cut(string(table), "eth0:")
+	var in, out, other int64
+	if _, scanErr := fmt.Sscan(row, &in, &other, &other, &other, &other, &other, &other, &other, &out); err != nil || scanErr != nil {
+		h.t.Fatalf("cannot read the interface's counters: %v, %v", err, scanErr)
+	}
+	return in + out
+}
+
 // configure runs commands of ip(8).
 func (h *Host) configure(commands ...string) {
 	h.t.Helper()

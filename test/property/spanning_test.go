@@ -26,7 +26,7 @@ func testSeedAcrossServers(t *testing.T, seed uint64) {
 	}
 	plan := drawPlan(dice, seed, drilled, harness.RandomLaunches(native))
 	servers := []*harness.Server{harness.Serve(t), harness.Serve(t)}
-	job.Flags = append(plan.flags, "--server", servers[0].Address, "--server", servers[1].Address)
+	job.Flags = append(plan.flags, "--server", servers[0].Address, "--server", servers[1].Address, "--transfer", [...]string{"direct", "staged", "direct", "auto"}[dice.IntN(4)])
 	victim := servers[dice.IntN(2)]
 	t.Log(strings.Join(job.Flags, " "))
 

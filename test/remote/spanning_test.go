@@ -84,10 +84,12 @@ func TestContextSpansServers(t *testing.T) {
 			}
 		}).WantNoFault()
 	})
-	run(t, "drills", func(t *testing.T) {
-		_, place := setUp(t, "--fault", "kill@every=7")
-		spanning(t, place, func() {}).WantAtLeast("fault", 3).WantReplay()
-	})
+	for _, way := range []string{"staged", "direct"} {
+		run(t, "drills under "+way, func(t *testing.T) {
+			_, place := setUp(t, "--fault", "kill@every=7", "--transfer", way)
+			spanning(t, place, func() {}).WantAtLeast("fault", 3).WantReplay()
+		})
+	}
 	for victim, checkpoint := range []string{"never", "sync"} {
 		run(t, fmt.Sprintf("server %d killed under %s", victim, checkpoint), func(t *testing.T) {
 			servers, place := setUp(t, "--checkpoint", checkpoint, "--heartbeat-timeout", harness.LossTimeout.String())

@@ -5,7 +5,7 @@
 #include "random.h"
 
 cl_context context;
-cl_device_id devices[2];
+cl_device_id devices[3];
 cl_uint device_count;
 
 #define STEP(name, weight) {#name, step_##name, weight}

@@ -8,7 +8,7 @@
 #define MIB ((size_t)1 << 20)
 
 extern cl_context context;
-extern cl_device_id devices[2];
+extern cl_device_id devices[3];
 extern cl_uint device_count;
 
 // dice.c
