@@ -156,10 +156,8 @@ kernel void pack(global durans_space *space, global ulong2 *spare, global uint *
 static ulong applied(uint how, ulong word, ulong value) { return how == PUT ? value : how == CLEAR ? 0 : merge(how, word, value); }
 
 /* No two of the n packets from first on are for one word. */
-kernel void apply(global uint *part, global const uint *packets, uint stride, uint how, uint first, uint n, uint chunks)
+static void apply_run(global uint *part, global const uint *packets, uint stride, uint how, uint first, uint n, uint chunks)
 {
-	if (get_global_id(0) >= chunks)
-		return;
 	const chunk c = chunk_of(get_global_id(0), chunks, n);
 	for (uint i = first + c.from; i < first + c.to; i++) {
 		global const uint *packet = packets + stride * i;
@@ -170,4 +168,17 @@ kernel void apply(global uint *part, global const uint *packets, uint stride, ui
 			part[packet[0]] = applied(how, part[packet[0]], packet[1]);
 		}
 	}
+}
+
+/* Runs may meet at a word, so only a launch of one chunk has packets in more than the first. */
+kernel void apply(global uint *part, global const uint *a, global const uint *b, global const uint *c, global const uint *d, uint stride,
+	uint how_a, uint first_a, uint n_a, uint how_b, uint first_b, uint n_b,
+	uint how_c, uint first_c, uint n_c, uint how_d, uint first_d, uint n_d, uint chunks)
+{
+	if (get_global_id(0) >= chunks)
+		return;
+	apply_run(part, a, stride, how_a, first_a, n_a, chunks);
+	apply_run(part, b, stride, how_b, first_b, n_b, chunks);
+	apply_run(part, c, stride, how_c, first_c, n_c, chunks);
+	apply_run(part, d, stride, how_d, first_d, n_d, chunks);
 }

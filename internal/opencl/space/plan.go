@@ -1,6 +1,8 @@
 package space
 
 import (
+	"slices"
+
 	"durans/internal/opencl/abi"
 	"durans/internal/opencl/inventory"
 )
@@ -72,32 +74,55 @@ const (
 	raise
 )
 
-// Delivery is a launch of "apply" on a part and the packets of one queue.
-type Delivery struct {
-	Launch
-	From int
+// run is the packets of one kind from one queue, and what to do with them.
+type run struct {
+	from          int
+	how, first, n uint32
 }
 
-// Deliver returns the launches that bring a part up to date, given every queue's report.
-func (s *Shape) Deliver(d Device, to int, reports []Report) []Delivery {
-	each := func(kind, how uint32) (all []Delivery) {
+// runs returns, in order, those that bring a part up to date.
+func runs(to int, reports []Report) []run {
+	each := func(kind, how uint32) (all []run) {
 		for from, r := range reports {
-			bounds := r.bounds(to)
-			if n := bounds[kind+1] - bounds[kind]; n > 0 {
-				chunks := n
-				if d.Group == 1 {
-					chunks = d.chunks(n)
-				}
-				all = append(all, Delivery{Launch{[]uint32{s.stride(), how, bounds[kind], n}, chunks}, from})
+			if bounds := r.bounds(to); bounds[kind+1] > bounds[kind] {
+				all = append(all, run{from, how, bounds[kind], bounds[kind+1] - bounds[kind]})
 			}
 		}
 		return all
 	}
-	all := each(put, put)
-	if len(all) > 1 { // the largest put must win, whichever queue made it, and whatever the word was
-		all = append(append(each(put, zero)[1:], all[0]), each(put, raise)[1:]...)
+	puts := each(put, put)
+	if len(puts) > 1 { // the largest put must win, whichever queue made it, and whatever the word was
+		puts = slices.Concat(each(put, zero)[1:], puts[:1], each(put, raise)[1:])
 	}
-	return append(append(all, each(add, add)...), each(xor, xor)...)
+	return slices.Concat(puts, each(add, add), each(xor, xor))
+}
+
+// Delivery is a launch of "apply" on a part and the packets of some queues, which may repeat.
+type Delivery struct {
+	Launch
+	From [4]int
+}
+
+// Deliver returns the launches for a part, given every queue's report. Short runs share one, since it costs more than they do.
+func (s *Shape) Deliver(d Device, to int, reports []Report) (all []Delivery) {
+	chunks := func(r run) uint32 {
+		if d.Group == 1 {
+			return d.chunks(r.n)
+		}
+		return r.n
+	}
+	for left := runs(to, reports); len(left) > 0; {
+		next := Delivery{Launch: Launch{[]uint32{s.stride()}, chunks(left[0])}}
+		for i := range next.From {
+			r := run{from: next.From[0]}
+			if i == 0 || next.Chunks == 1 && len(left) > 0 && chunks(left[0]) == 1 {
+				r, left = left[0], left[1:]
+			}
+			next.From[i], next.Values = r.from, append(next.Values, r.how, r.first, r.n)
+		}
+		all = append(all, next)
+	}
+	return all
 }
 
 // Sent returns the bytes of a queue's Packets that are for a part.

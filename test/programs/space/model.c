@@ -154,7 +154,7 @@ void small_model(void) {
 	rounds(640);
 }
 
-// endless only adds, so a store that was lost or repeated shows for good. It is nearly always in a fence, until there is input.
+// endless only adds, so a store that was lost or repeated shows for good. It goes on until there is input, and waits only in fences.
 void endless(void) {
 	enum { CAPACITY = 70000 };
 	begin();
