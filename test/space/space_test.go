@@ -109,8 +109,7 @@ func TestRules(t *testing.T) {
 	const cannot, failed = "cannot make a global space: ", "delivered nothing: the kernels of "
 	_, servers := threeServers(t, "--client-memory", "32MiB")
 	for name, messages := range map[string][]string{
-		"conflicts": nil,
-		"overflow":  {failed + "part 1 made 33 stores, and the capacity is 32"},
+		"overflow": {failed + "part 1 made 33 stores, and the capacity is 32"},
 		"faults": {
 			failed + "part 1 stored to word 16 of part 2, whose last word is 15",
 			failed + "part 2 stored to a negative or huge index of part 1",
@@ -134,6 +133,16 @@ func TestRules(t *testing.T) {
 			got := slices.DeleteFunc(result.Messages(), func(m string) bool { return !strings.Contains(m, "space") && !strings.Contains(m, "Space") })
 			if !slices.EqualFunc(got, messages, strings.Contains) {
 				result.Fatalf("want the messages %q", messages)
+			}
+		})
+	}
+	for _, way := range ways {
+		run(t, "conflicts, "+way, func(t *testing.T) {
+			const part, packets = 64, 9 * 8 // the part's first contents, and the stores from other servers once they are combined
+			result := scenario(t, "conflicts", 0).Remote(t, slices.Concat(servers, []string{"--transfer", way})...).Succeed(t).WantNoFault()
+			summary := result.WantEvents("summary", 1).Events.Named("summary")[0]
+			if moved := map[string]int64{"staged": summary.StagedBytes, "direct": summary.DirectBytes}; moved[way] != part+packets {
+				result.Fatalf("the bytes moved are %v, want %d", moved, part+packets)
 			}
 		})
 	}
