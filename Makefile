@@ -20,7 +20,7 @@ EXAMPLES = $(basename $(notdir $(wildcard examples/*.c)))
 GO_BUILD = $(GO) build -buildvcs=false
 GO_TEST = DURANS_TEST_BIN="$$(realpath "$$BUILD/bin/durans")" $(GO) test
 
-.PHONY: build command worker core front jobs need-build demo test compat soak slurm-experiment lu-study accuracy-programs \
+.PHONY: build command worker core front jobs need-build demo test compat soak slurm-experiment transfer-study lu-study accuracy-programs \
 	accuracy-study lint generate install uninstall package check-package clean help
 
 build: command worker core front jobs ## build everything into BUILD (build/)
@@ -75,6 +75,11 @@ slurm-experiment: ## compare node-bound, pooled and shared devices on a private 
 	@scripts/need build slurm
 	@$(MAKE) --no-print-directory build
 	$(GO) run -buildvcs=false ./test/slurm/experiment -durans "$$BUILD/bin/durans" -seed "$${SEED:-1}"
+
+transfer-study: ## compare the models of transfer across network namespaces, and redraw docs/transfer-study.svg (as root)
+	@scripts/need build driver namespaces
+	@$(MAKE) --no-print-directory build
+	$(GO) run -buildvcs=false ./test/transfer/study -durans "$$BUILD/bin/durans" -out "$$BUILD/transfer-study.json" -picture docs/transfer-study.svg
 
 lu-study: ## inject faults into both LU decompositions, and redraw the pictures of docs/lu.md; resumes
 	@scripts/need build study

@@ -25,7 +25,8 @@ static inline int mode_argument(int argc, char **argv, int i, const char *const 
 	FAIL(".");
 }
 
-/* Takes the devices of the chosen device's platform, but no more than most, or than OPENCL_DEVICE_COUNT. */
+/* Takes the devices of the chosen device's platform, or the first OPENCL_DEVICE_COUNT.
+ * Of more than most, it leaves out those before the last, so that two devices are as far apart as any. */
 static inline void open_devices(cl_uint most)
 {
 	cl_int status;
@@ -43,7 +44,7 @@ static inline void open_devices(cl_uint most)
 		device_count = n;
 	}
 	if (device_count > most)
-		device_count = most;
+		devices[most - 1] = devices[device_count - 1], device_count = most;
 	context = clCreateContext(NULL, device_count, devices, NULL, NULL, &status);
 	check(status, "clCreateContext");
 	for (cl_uint d = 0; d < device_count; d++) {

@@ -37,7 +37,7 @@ a missed target does not change it.`,
 	only := onlyFlag(command, bench.Rows())
 	interval := command.Flags().Duration("interval", 250*time.Millisecond, "also measure each ratio with checkpoints this often; 0 for not")
 	remote := benchRemoteFlags(command)
-	command.AddCommand(savingsCommand(), intervalsCommand(), scalingCommand(), injectStudyCommand())
+	command.AddCommand(savingsCommand(), intervalsCommand(), scalingCommand(), injectStudyCommand(), transferCommand())
 	return study(command, 5, func() error {
 		if *interval < 0 {
 			return errors.New("--interval cannot be negative")
@@ -68,6 +68,31 @@ type results interface{ Print(io.Writer) error }
 
 // study completes a command of `durans bench`. check looks for wrong usage in the command's own flags.
 func study(command *cobra.Command, rounds int, check func() error, measure func(*bench.Bench) (results, error)) *cobra.Command {
+	return studyOf(openBench, command, rounds, check, measure)
+}
+
+func openBench(files layout.Layout, device string, options bench.Options) (*bench.Bench, error) {
+	return bench.New(files, device, options, os.Stderr)
+}
+
+// plotFlag adds --plot. The file is written after the results are printed, so that a wrong path does not lose them.
+func plotFlag(command *cobra.Command, draw func() []byte) {
+	path := command.Flags().String("plot", "", "draw the results in `FILE`, as SVG")
+	command.PostRunE = func(*cobra.Command, []string) error {
+		if *path == "" {
+			return nil
+		}
+		if err := os.WriteFile(*path, draw(), 0o666); err != nil {
+			return failure{fmt.Errorf("cannot write the plot: %w", err)}
+		}
+		return nil
+	}
+}
+
+// studyOf is study with another way to make the Bench.
+func studyOf(open func(layout.Layout, string, bench.Options) (*bench.Bench, error),
+	command *cobra.Command, rounds int, check func() error, measure func(*bench.Bench) (results, error),
+) *cobra.Command {
 	var options bench.Options
 	flags := command.Flags()
 	flags.IntVar(&options.Rounds, "rounds", rounds, "run each side `N` times")
@@ -83,7 +108,7 @@ func study(command *cobra.Command, rounds int, check func() error, measure func(
 		if err != nil {
 			return err
 		}
-		b, err := bench.New(files, *device, options, os.Stderr)
+		b, err := open(files, *device, options)
 		if err != nil {
 			return err
 		}

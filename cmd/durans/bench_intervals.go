@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,18 +15,8 @@ func intervalsCommand() *cobra.Command {
 	command := &cobra.Command{Use: "intervals", Short: "Set overhead against recovery time as the checkpoint interval grows"}
 	program := command.Flags().String("program", "stencil", "measure the example of this `NAME`: "+strings.Join(bench.Examples(), ", "))
 	whens := command.Flags().StringSlice("intervals", []string{"30ms", "100ms", "300ms", "1s", "never"}, "the `VALUES` of --checkpoint to try")
-	path := command.Flags().String("plot", "", "draw the results in `FILE`, as SVG")
 	var result bench.Intervals
-	// After the results are printed, so that a wrong path does not lose them.
-	command.PostRunE = func(*cobra.Command, []string) error {
-		if *path == "" {
-			return nil
-		}
-		if err := os.WriteFile(*path, result.Chart().SVG(), 0o666); err != nil {
-			return failure{fmt.Errorf("cannot write the plot: %w", err)}
-		}
-		return nil
-	}
+	plotFlag(command, func() []byte { return result.Chart().SVG() })
 	return study(command, 3, func() error {
 		if len(*whens) == 0 {
 			return errors.New("--intervals needs at least one value")

@@ -3,12 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"durans/internal/energy"
 	"durans/internal/settings"
 )
 
@@ -47,6 +49,22 @@ func parsedFlag[T any](command *cobra.Command, name, placeholder, fallback, usag
 
 func timeoutFlag(command *cobra.Command, name string, fallback time.Duration, usage string) *time.Duration {
 	return parsedFlag(command, name, "DURATION", fmt.Sprint(fallback), usage, settings.ParseTimeout)
+}
+
+// wattsFlag adds --watts. The result gives zero if neither that nor its variable is set.
+func wattsFlag(command *cobra.Command, usage string) func() (float64, error) {
+	given := parsedFlag(command, "watts", "WATTS", "", usage+" (default: $"+energy.WattsVariable+")", energy.ParseWatts)
+	return func() (float64, error) {
+		text := os.Getenv(energy.WattsVariable)
+		if *given > 0 || text == "" {
+			return *given, nil
+		}
+		watts, err := energy.ParseWatts(text)
+		if err != nil {
+			return 0, fmt.Errorf("cannot use %s %q: %w", energy.WattsVariable, text, err)
+		}
+		return watts, nil
+	}
 }
 
 // listFlag is parsedFlag for one that may be repeated, or given several values joined by commas.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -11,7 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"durans/internal/control"
-	"durans/internal/energy"
 	"durans/internal/health"
 	"durans/internal/key"
 	"durans/internal/launch"
@@ -47,22 +45,21 @@ their standbys and then ends it; a second one ends it at once.`,
 	clientTimeout := timeoutFlag(command, "client-timeout", serve.DefaultClientTimeout, "reclaim the worker of a client whose machine is out of reach for this long")
 	drainTimeout := timeoutFlag(command, "drain-timeout", serve.DefaultDrainTimeout, "after SIGTERM, wait this long for programs to leave")
 	metrics := parsedFlag(command, "metrics", "HOST:PORT", "", "serve Prometheus metrics there, at /metrics, in plain HTTP", remote.ParseListen)
-	watts := parsedFlag(command, "watts", "WATTS", "", "with no meter, estimate this machine's energy from this power (default: $"+energy.WattsVariable+")", energy.ParseWatts)
+	watts := wattsFlag(command, "with no meter, estimate this machine's energy from this power")
 
 	command.RunE = func(*cobra.Command, []string) error {
 		k, err := file.load()
 		if err != nil {
 			return err
 		}
-		if text := os.Getenv(energy.WattsVariable); *watts == 0 && text != "" {
-			if *watts, err = energy.ParseWatts(text); err != nil {
-				return fmt.Errorf("cannot use %s %q: %w", energy.WattsVariable, text, err)
-			}
+		power, err := watts()
+		if err != nil {
+			return err
 		}
 		config := serve.Config{
 			Listen: *listen, Metrics: *metrics, Key: k, Env: launch.UserEnvironment(os.Environ()), Quarantine: health.DefaultPath(),
 			MaxClients: *maxClients, ClientMemory: *memory, ClientTimeout: *clientTimeout, DrainTimeout: *drainTimeout,
-			Watts: *watts, Log: slog.New(slog.NewJSONHandler(os.Stderr, nil)),
+			Watts: power, Log: slog.New(slog.NewJSONHandler(os.Stderr, nil)),
 		}
 		if *devices != "" {
 			config.Env = append([]string{control.DevicesVariable + "=" + *devices}, config.Env...)

@@ -21,7 +21,7 @@ func (b *Bench) compare(w work, rounds int, sides ...side) ([][]sample, error) {
 }
 
 // interleave reverses the order of the sides in every other round, so that a drift in the machine's speed favours none.
-func interleave(rounds int, sides []side, run func(side) (sample, error)) ([][]sample, error) {
+func interleave[S fmt.Stringer](rounds int, sides []S, run func(S) (sample, error)) ([][]sample, error) {
 	samples := make([][]sample, len(sides))
 	for round := range rounds {
 		order := slices.All(sides)
@@ -42,7 +42,7 @@ func interleave(rounds int, sides []side, run func(side) (sample, error)) ([][]s
 	return samples, nil
 }
 
-func agree(first, got sample, s side) error {
+func agree(first, got sample, s fmt.Stringer) error {
 	if got.hash != first.hash {
 		return fmt.Errorf("the results differ: %s in the first native run, and %s %s", first.hash, got.hash, s)
 	}

@@ -152,7 +152,7 @@ func timeTrial(bench *lab.Bench, t trial.Trial) (trial.Outcome, float64, error) 
 func (s Injections) Print(out io.Writer) error {
 	t := newTable("PROGRAM", "LAUNCHES", "SET-UP", "A RUN", "MASKED", "SDC", "CRASH", "WITH --full", "FASTER", "TARGET", "MET")
 	for _, r := range s.Rows {
-		name, target, met := r.Program, factor(injectTarget), map[bool]string{true: "yes", false: "no"}[r.Ratio >= injectTarget]
+		name, target, met := r.Program, factor(injectTarget), verdict(r.Ratio >= injectTarget)
 		if r.Late {
 			name, target, met = fmt.Sprintf("small %s, last %d", name, lateLaunches), "-", "-"
 		}

@@ -146,12 +146,9 @@ func (o Overhead) Print(out io.Writer) error {
 
 // cells are a row's columns as far as MET.
 func (r Row) cells() []string {
-	work, met, format := r.Work, "no", r.Measure.format()
+	work, met, format := r.Work, verdict(r.Met), r.Measure.format()
 	if r.Interval != "" {
 		work = "  with --checkpoint " + r.Interval
-	}
-	if r.Met {
-		met = "yes"
 	}
 	return []string{work, duration(r.Native.Median), duration(r.Protected.Median), format(r.Value.Median), r.Value.span(format), format(r.Target), met}
 }

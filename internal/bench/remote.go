@@ -53,12 +53,12 @@ func RemoteRows() []string { return names(remotePlans()) }
 func (b *Bench) Remote(o RemoteOptions, only []string, interval time.Duration) (Remote, error) {
 	result := Remote{Setup: b.Setup, Server: o.Server}
 	if o.Server == Loopback {
-		own, err := startServer(b.files.Durans)
+		own, err := startServers(b.files.Durans, 1)
 		if err != nil {
 			return result, fmt.Errorf("cannot start a server on loopback: %w", err)
 		}
 		defer own.stop()
-		o.Server, o.Key = own.address, own.keyPath()
+		o.Server, o.Key = own.addresses[0], own.keyPath()
 	}
 	remote := *b
 	remote.server = []string{"--server", o.Server, "--key", o.Key}

@@ -57,9 +57,11 @@ func (s side) String() string {
 type sample struct {
 	hash, device string
 	launches     int
+	devices      int // zero unless the program is for several
 	// timed is the section that the program timed itself; wall and cpu cover the whole process tree.
 	timed, wall, cpu float64
 	cost             Cost
+	usage            Usage
 	recoveries       []recovered
 }
 
@@ -125,6 +127,7 @@ func (b *Bench) read(o job.Outcome, s side) (result sample, err error) {
 	if result.timed, err = strconv.ParseFloat(o.Values["seconds"], 64); err != nil {
 		return result, err
 	}
+	result.devices, _ = strconv.Atoi(o.Values["devices"])
 	onServer := !s.native && b.server != nil
 	if result.device = strings.TrimSpace(o.Values["device"]); result.device != b.Device && !s.otherDevice && !onServer {
 		return result, fmt.Errorf("it ran on %q, not %q", result.device, b.Device)
@@ -137,6 +140,9 @@ func (b *Bench) read(o job.Outcome, s side) (result sample, err error) {
 		return result, errors.New("it did not use Durans; its OpenCL loader may be ignoring OCL_ICD_VENDORS")
 	}
 	result.cost = summaries[0]
+	if usages := job.Events[Usage](o, "summary"); len(usages) > 0 {
+		result.usage = usages[0]
+	}
 	if s.drilled && len(result.recoveries) == 0 {
 		return result, errors.New("no drill caused a recovery")
 	}

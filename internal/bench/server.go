@@ -15,53 +15,64 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"durans/internal/energy"
 	"durans/internal/key"
 	"durans/internal/launch"
 )
 
-// ownServer is a `durans serve` on loopback that lasts no longer than this process. Its key is never on a disk.
-type ownServer struct {
-	address string
-	key     *os.File
-	command *exec.Cmd
+// ownServers are each a `durans serve` on loopback that lasts no longer than this process. Their key is never on a disk.
+type ownServers struct {
+	addresses []string
+	key       *os.File
+	commands  []*exec.Cmd
 }
 
 const serverPatience = time.Minute
 
-func startServer(durans string) (*ownServer, error) {
+func startServers(durans string, count int, flags ...string) (*ownServers, error) {
 	fd, err := unix.MemfdCreate("durans-key", unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
-	s := &ownServer{key: os.NewFile(uintptr(fd), "key")}
+	s := &ownServers{key: os.NewFile(uintptr(fd), "key")}
 	_, err = s.key.WriteString(key.New().Text())
-	s.command = exec.Command(durans, "serve", "--key", s.keyPath(), "--listen", "127.0.0.1:0")
-	s.command.Env = slices.DeleteFunc(launch.UserEnvironment(os.Environ()), func(entry string) bool {
-		return strings.HasPrefix(entry, "DURANS_") // as for every run
-	})
-	s.command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	log, pipeErr := s.command.StderrPipe()
-	if err = errors.Join(err, pipeErr, s.key.Chmod(0o600)); err == nil {
-		err = s.command.Start()
+	for err = errors.Join(err, s.key.Chmod(0o600)); err == nil && len(s.addresses) < count; {
+		err = s.start(exec.Command(durans, append([]string{"serve", "--key", s.keyPath(), "--listen", "127.0.0.1:0"}, flags...)...))
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.key.Close())
-	}
-	deadline := time.AfterFunc(serverPatience, func() { _ = log.Close() })
-	defer deadline.Stop()
-	if s.address, err = awaitAddress(log); err != nil {
 		s.stop()
 		return nil, err
 	}
-	go func() { _, _ = io.Copy(io.Discard, log) }() // a full pipe would stall it
 	return s, nil
 }
 
-func awaitAddress(log io.Reader) (string, error) {
+func (s *ownServers) start(command *exec.Cmd) error {
+	command.Env = slices.DeleteFunc(launch.UserEnvironment(os.Environ()), func(entry string) bool {
+		return strings.HasPrefix(entry, "DURANS_") && !strings.HasPrefix(entry, energy.PowercapVariable+"=") // as for every run
+	})
+	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	log, err := command.StderrPipe()
+	if err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		return err
+	}
+	s.commands = append(s.commands, command)
+	deadline := time.AfterFunc(serverPatience, func() { _ = log.Close() })
+	defer deadline.Stop()
+	address, err := AwaitAddress(log)
+	s.addresses = append(s.addresses, address)
+	return err
+}
+
+// AwaitAddress reads a server's log until it says where it listens, and from then on discards it.
+func AwaitAddress(log io.Reader) (string, error) {
 	last := fmt.Sprintf("it did not listen within %v", serverPatience)
 	for lines := bufio.NewScanner(log); lines.Scan(); {
 		var entry struct{ Msg, Address string }
 		if json.Unmarshal(lines.Bytes(), &entry) == nil && entry.Msg == "listening" {
+			go func() { _, _ = io.Copy(io.Discard, log) }() // a full pipe would stall it
 			return entry.Address, nil
 		}
 		last = strings.TrimPrefix(lines.Text(), "durans: ")
@@ -69,12 +80,14 @@ func awaitAddress(log io.Reader) (string, error) {
 	return "", errors.New(last)
 }
 
-func (s *ownServer) keyPath() string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), s.key.Fd()) }
+func (s *ownServers) keyPath() string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), s.key.Fd()) }
 
-func (s *ownServer) stop() {
-	_ = s.command.Process.Signal(syscall.SIGTERM)
-	deadline := time.AfterFunc(5*time.Second, func() { _ = s.command.Process.Kill() })
-	defer deadline.Stop()
-	_ = s.command.Wait() // the measurements are made
+func (s *ownServers) stop() {
+	for _, command := range s.commands {
+		_ = command.Process.Signal(syscall.SIGTERM)
+		deadline := time.AfterFunc(5*time.Second, func() { _ = command.Process.Kill() })
+		_ = command.Wait() // the measurements are made
+		deadline.Stop()
+	}
 	_ = s.key.Close()
 }

@@ -16,6 +16,10 @@ func spreadOf(values []float64) Spread {
 	return Spread{Median: (sorted[(n-1)/2] + sorted[n/2]) / 2, Min: sorted[0], Max: sorted[n-1]}
 }
 
+func (s Spread) times(factor float64) Spread {
+	return Spread{Median: s.Median * factor, Min: s.Min * factor, Max: s.Max * factor}
+}
+
 func mean(values []float64) float64 {
 	var sum float64
 	for _, v := range values {

@@ -21,18 +21,21 @@ func (t *table) add(cells ...string) {
 	*t = append(*t, append(cells, make([]string, len((*t)[0])-len(cells))...))
 }
 
-func (t *table) print(out io.Writer, setup Setup, note string) error {
+func (t *table) String() string {
 	var aligned, text strings.Builder
 	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	for _, cells := range *t {
 		fmt.Fprintln(columns, strings.Join(cells, "\t"))
 	}
 	_ = columns.Flush() // into memory
-	fmt.Fprintf(&text, "%s\n\n", setup.heading())
 	for line := range strings.Lines(aligned.String()) {
 		fmt.Fprintln(&text, strings.TrimRight(line, " \n"))
 	}
-	_, err := fmt.Fprintf(out, "%s\n%s\nEvery run gave the native result.\n", &text, note)
+	return text.String()
+}
+
+func (t *table) print(out io.Writer, setup Setup, note string) error {
+	_, err := fmt.Fprintf(out, "%s\n\n%s\n%s\nEvery run gave the native result.\n", setup.heading(), t, note)
 	return err
 }
 
@@ -65,6 +68,13 @@ func duration(seconds float64) string {
 		decimals++
 	}
 	return fmt.Sprintf("%.*f %s", decimals, seconds, units[0])
+}
+
+func verdict(met bool) string {
+	if met {
+		return "yes"
+	}
+	return "no"
 }
 
 func factor(ratio float64) string { return fmt.Sprintf("%.2f×", ratio) }

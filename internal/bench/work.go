@@ -2,6 +2,7 @@ package bench
 
 import (
 	"strconv"
+	"strings"
 
 	"durans/internal/layout"
 )
@@ -12,6 +13,7 @@ const mebibyte = 1 << 20
 type work struct {
 	example, mode string
 	size, count   int
+	rest          string // an example's further arguments
 }
 
 func (w work) String() string { return w.example + w.mode }
@@ -19,7 +21,7 @@ func (w work) String() string { return w.example + w.mode }
 func (w work) args(files layout.Layout) []string {
 	size, count := strconv.Itoa(w.size), strconv.Itoa(w.count)
 	if w.example != "" {
-		return []string{files.Example(w.example), size, count}
+		return append([]string{files.Example(w.example), size, count}, strings.Fields(w.rest)...)
 	}
 	return []string{files.Probe, w.mode, size, count}
 }

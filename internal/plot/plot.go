@@ -1,4 +1,4 @@
-// Package plot draws labelled points as SVG, joined or scattered.
+// Package plot draws labelled points as SVG, joined or scattered, in one chart or a sheet of them.
 // A plotting library's initialisers would add about a millisecond to every start of `durans run`, and its fonts megabytes.
 package plot
 
@@ -55,14 +55,19 @@ func (c Chart) SVG() []byte {
 
 // frame begins a document with the titles and axes.
 func (c Chart) frame(x, y axis) *canvas {
+	out := newCanvas(width, height, left, c.Title, c.Subtitle)
+	c.drawAxes(out, x, y)
+	return out
+}
+
+func newCanvas(width, height int, left float64, title, subtitle string) *canvas {
 	out := &canvas{}
 	fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="%d">`+"\n",
 		width, height, fontSize)
 	// Left transparent, it could not be read on a dark page.
 	fmt.Fprintf(out, `<rect width="%d" height="%d" fill="white"/>`+"\n", width, height)
-	out.text(left, 28, "start", ink, c.Title, ` font-size="16" font-weight="bold"`)
-	out.text(left, 48, "start", faint, c.Subtitle, "")
-	c.drawAxes(out, x, y)
+	out.text(left, 28, "start", ink, title, ` font-size="16" font-weight="bold"`)
+	out.text(left, 48, "start", faint, subtitle, "")
 	return out
 }
 
