@@ -79,7 +79,7 @@ slurm-experiment: ## compare node-bound, pooled and shared devices on a private 
 transfer-study: ## compare the models of transfer across network namespaces, and redraw docs/transfer-study.svg (as root)
 	@scripts/need build driver namespaces
 	@$(MAKE) --no-print-directory build
-	$(GO) run -buildvcs=false ./test/transfer/study -durans "$$BUILD/bin/durans" -out "$$BUILD/transfer-study.json" -picture docs/transfer-study.svg
+	$(GO) run -buildvcs=false ./test/workloads/study -durans "$$BUILD/bin/durans" -out "$$BUILD/transfer-study.json" -picture docs/transfer-study.svg
 
 lu-study: ## inject faults into both LU decompositions, and redraw the pictures of docs/lu.md; resumes
 	@scripts/need build study

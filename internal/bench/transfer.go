@@ -105,7 +105,7 @@ func NewRemote(files layout.Layout, options Options, progress io.Writer) *Bench 
 type transferStudy struct {
 	Bench
 	servers []string
-	warmed  map[string]bool // by example and mode
+	warmed  map[string]bool // by example, mode and number of servers
 }
 
 // Transfer measures messages between two servers, and then the workloads on two or more, under each model.
@@ -186,12 +186,12 @@ func (w workload) work(m model) work {
 	return result
 }
 
-// runOn runs each program twice the first time, to fill the drivers' caches of compiled kernels.
+// runOn makes a short run before the first of a kind, to fill the drivers' caches of compiled kernels.
 func (s *transferStudy) runOn(w workload, servers int, m model) (sample, error) {
 	on := side{flags: []string{"--server", strings.Join(s.servers[:servers], ","), "--transfer", m.transfer}, env: []string{"OPENCL_DEVICE_COUNT="}}
 	if m == alone {
 		on.env[0] += "1"
-	} else if program := w.example + " " + m.mode; !s.warmed[program] {
+	} else if program := fmt.Sprint(w.example, m.mode, servers); !s.warmed[program] {
 		s.warmed[program] = true
 		if _, err := s.run(w.work(m).times(1), on); err != nil {
 			return sample{}, err

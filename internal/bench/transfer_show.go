@@ -106,7 +106,7 @@ func (t Transfer) Sheet() plot.Sheet {
 			times = append(times, panel(w.name+": ms a step", false, rows, func(r TransferRow) Spread { return r.each().times(1e3) }))
 		}
 		rows = slices.DeleteFunc(rows, func(r TransferRow) bool { return r.Model == single.name }) // it does less
-		bytes = append(bytes, panel("MiB on the client's links", false, rows, func(r TransferRow) Spread { return Spread{Median: r.traffic().client / mebibyte} }))
+		bytes = append(bytes, panel("Client's MiB, less checkpoints", false, rows, func(r TransferRow) Spread { return Spread{Median: r.traffic().client / mebibyte} }))
 		if p, any := energyPanel(rows); any {
 			joules = append(joules, p)
 		}

@@ -70,8 +70,9 @@ func (p Panel) draw(out *canvas, x0, y0, width float64, colour func(string) stri
 		out.text(x(float64(i)), lower+17, "middle", faint, column, "")
 	}
 	out.text((from+to)/2, lower+34, "middle", faint, p.X, "")
-	for _, series := range p.Series {
+	for n, series := range p.Series {
 		paint, points := colour(series.Name), p.shown(series)
+		x := func(column float64) float64 { return x(column) + 2*float64(2*n+1-len(p.Series)) } // or equal series would hide each other
 		for i, point := range points {
 			if i > 0 {
 				out.line(x(points[i-1].X), y.at(scale(points[i-1].Y)), x(point.X), y.at(scale(point.Y)), paint, 2)

@@ -1,5 +1,5 @@
-// Package transfer tests the examples for several devices, and the benchmark that runs them. It asserts nothing about speed.
-package transfer
+// Package workloads tests the examples for several devices, and the benchmark that runs them. It asserts nothing about speed.
+package workloads
 
 import (
 	"path/filepath"

@@ -1,4 +1,4 @@
-package transfer
+package workloads
 
 import (
 	"encoding/json"
@@ -67,7 +67,7 @@ func TestBenchOnGivenServers(t *testing.T) {
 
 func TestBenchFailsOnAWrongResult(t *testing.T) {
 	t.Parallel()
-	// One device makes two launches here, so only the runs on several meet the drill.
+	// One device makes three launches here, so only the runs on several meet the drill.
 	result := bench(t, "--only", "himeno", "--", "--fault", "flip@launch=7").Run(t).WantStatus(1).WantStdout("")
 	if !strings.Contains(result.Stderr, "results differ") && !strings.Contains(result.Stderr, "the host makes it") {
 		result.Fatalf("the message does not say that a result is wrong")
