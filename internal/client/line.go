@@ -22,7 +22,7 @@ func (c *Client) openLine(started *control.Started, fd int) (l line, err error) 
 	if l.server = started.Server; started.Link != nil {
 		l.name = started.Link.Name
 	}
-	if started.Link == nil || fd != control.NoFD {
+	if started.Link == nil || fd != control.NoFD { // it shares memory
 		l.link, err = transport.OpenLocal(fd)
 		return l, err
 	}

@@ -174,6 +174,16 @@ func (c *Client) tickMeetings(s *site, tick time.Duration) {
 	}
 }
 
+// owes reports whether another worker may be waiting for a parcel of this one's.
+func (s *site) owes() bool {
+	for _, m := range s.meetings {
+		if m.ends[s].owed > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // awaitsPeers reports whether a reply of the worker's may have to be passed on.
 func (s *site) awaitsPeers() bool {
 	for _, m := range s.meetings {

@@ -78,8 +78,13 @@ func (c *Client) tick(tick time.Duration) (busy bool) {
 			c.waitForWorker(s, tick)
 		case replaying, running:
 			if s.flying+s.questions == 0 && s.drill == "" && !c.awaitsHealth(s) {
-				s.silence = 0
-				continue
+				if !s.owes() {
+					s.silence = 0
+					continue
+				}
+				if s.watches.Len() == 0 { // it may hang with a parcel unsent, and only a command draws a heartbeat
+					s.watches.Push(command.Point{})
+				}
 			}
 			busy = true
 			if c.silent(s, &s.line, s.incarnation, tick) {

@@ -127,52 +127,6 @@ func TestParcelsTakeADetourWhenTheConnectionBreaks(t *testing.T) {
 	}
 }
 
-func TestAGroupIsRolledBackAndNoOtherSite(t *testing.T) {
-	t.Parallel()
-	p := start(t, directly(settings.Never), reachable(plan{}, plan{}, plan{}, plan{})...)
-	queues, alone := p.span(64), p.open(3, 64)
-	p.wait(alone.mix(1), Done)
-	for i, q := range queues[:3] { // site 2 is tied to site 0 only by way of site 1
-		p.wait(q.mix(byte(i), p.spread), Done)
-	}
-	p.kill(0)
-	queues[2].fetch()
-	for site, want := range []uint32{2, 2, 2, 1} {
-		if got := p.servers[site].newest().incarnation; got != want {
-			t.Errorf("site %d has had %d workers, want %d", site, got, want)
-		}
-	}
-	p.expect(1, control.Fault)
-	p.expect(1, control.Recovered)
-	p.expect(0, control.Notice)
-}
-
-func TestACheckpointUntiesAGroup(t *testing.T) {
-	t.Parallel()
-	p := start(t, directly(settings.Sync), reachable(plan{}, plan{})...)
-	queues := p.span(64)
-	p.wait(queues[0].mix(1), Done)
-	p.wait(queues[1].mix(2, p.spread), Done)
-	p.kill(0)
-	queues[0].check()
-	if got := p.servers[1].newest().incarnation; got != 1 {
-		t.Errorf("the other site has had %d workers", got)
-	}
-}
-
-// The kernel is at one site, and the result that shows it to differ was read at another.
-func TestDivergenceIsFoundAcrossSites(t *testing.T) {
-	t.Parallel()
-	p := start(t, directly(settings.Never), reachable(plan{}, plan{})...)
-	queues := p.span(64)
-	near, far := queues[0], queues[1]
-	p.submit(near.lane, launch(workertest.Racy, 7, near.all, near.all))
-	p.wait(p.submit(far.lane, read(far.all, make([]byte, 64)), p.spread), Done)
-	p.kill(0)
-	p.wait(p.submit(near.lane, read(near.all, make([]byte, 64))), Lost)
-	p.expect(1, control.Failed, "a replay differs", `"k7"`)
-}
-
 // Nothing shows at the second site that the first's reply is late, so only the client can keep the order.
 func TestAnOpNeverEndsBeforeTheReadThatItWaitedFor(t *testing.T) {
 	t.Parallel()
@@ -239,64 +193,35 @@ func TestSiteWithNoRoomRefusesADirectOp(t *testing.T) {
 	testNoRoom(t, directly(settings.Periodic))
 }
 
-func TestReplayHoldsFewParcels(t *testing.T) {
+// verdict is a detector that gates every result.
+type verdict func() *remote.Failure
+
+func (verdict) Gating() bool                              { return true }
+func (v verdict) Check(bool) *remote.Failure              { return v() }
+func (verdict) Explain(f *remote.Failure) *remote.Failure { return f }
+
+func TestNothingLeavesAWatchedDeviceBeforeItsCheck(t *testing.T) {
 	t.Parallel()
-	gate := make(chan struct{})
-	var read atomic.Uint64
-	p := start(t, directly(settings.Never), reachable(plan{hook: func(p *process, at workertest.Point, c *command.Command) *remote.Failure {
-		if at == workertest.Submit && c.Kind == command.Read && p.incarnation == 2 {
-			read.Add(c.Size)
+	var armed, read, early atomic.Bool
+	source := plan{health: verdict(func() *remote.Failure {
+		if !read.Load() || !armed.Swap(false) {
+			return nil
 		}
+		time.Sleep(100 * time.Millisecond) // for a parcel that has left to arrive
+		return &remote.Failure{Severity: remote.Alarm, Text: "bad memory"}
+	}), hook: func(_ *process, at workertest.Point, c *command.Command) *remote.Failure {
+		read.CompareAndSwap(false, at == workertest.Poll && c.Kind == command.Read)
 		return nil
-	}}, plan{hook: func(p *process, _ workertest.Point, c *command.Command) *remote.Failure {
-		if c.Kind == command.Write && p.incarnation == 2 {
-			<-gate
-		}
+	}}
+	p := start(t, directly(settings.Never), reachable(source, plan{hook: func(p *process, _ workertest.Point, c *command.Command) *remote.Failure {
+		early.CompareAndSwap(false, c.Kind == command.Write && p.incarnation == 1)
 		return nil
 	}})...)
-	queues := p.span(2 * maxOwed)
-	queues[0].fill()
-	queues[1].fetch()
-	p.kill(1)
-	p.until("the source has run out of room", func() bool {
-		from, to := p.c.sites[0], p.c.sites[1]
-		return from.incarnation == 2 && from.meetings[to] != nil && from.meetings[to].ends[from].owed >= maxOwed && from.flying == 0
-	})
-	if got := read.Load(); got > maxOwed {
-		t.Errorf("%d bytes were sent to a worker that took none", got)
-	}
-	close(gate)
-	queues[1].fetch()
-}
-
-func TestAutoWeighsTheMeasuredCosts(t *testing.T) {
-	t.Parallel()
-	const ms = time.Millisecond
-	p := start(t, mode(settings.Auto), reachable(plan{}, plan{})...)
 	queues := p.span(64)
 	p.wait(queues[0].mix(1), Done)
-	queues[1].fetch()
-	a, b := p.c.sites[0], p.c.sites[1]
-	p.until("both ways have been measured", func() bool { return a.meetings[b].state == linked && p.c.measured(a.meetings[b]) })
-	for _, c := range []struct {
-		name           string
-		direct, client sounding
-		forgone        time.Duration
-		small, large   way
-	}{
-		{"a distant client", sounding{ms, 2 * ms}, sounding{40 * ms, 60 * ms}, 0, direct, direct},
-		{"distant servers", sounding{40 * ms, 60 * ms}, sounding{ms, 2 * ms}, 0, staged, staged},
-		{"a near but narrow link between them", sounding{ms, 90 * ms}, sounding{10 * ms, 12 * ms}, 0, direct, staged},
-		{"a gain that is less than a tie costs", sounding{ms / 10, ms}, sounding{ms / 10, 2 * ms}, 0, staged, direct},
-		{"the same, many times over", sounding{ms / 10, ms}, sounding{ms / 10, 2 * ms}, 5 * ms, direct, direct},
-	} {
-		p.do(func() {
-			m := a.meetings[b]
-			a.pairs, m.direct, m.forgone = nil, c.direct, c.forgone
-			m.echoes[a].sounding, m.echoes[b].sounding = c.client, c.client
-			if small, large := p.c.wayBetween(a, b, 64), p.c.wayBetween(a, b, 64<<20); small != c.small || large != c.large {
-				t.Errorf("%s: the ways are %d and %d, want %d and %d", c.name, small, large, c.small, c.large)
-			}
-		})
+	armed.Store(true)
+	if queues[1].fetch(); early.Load() {
+		t.Error("bytes that failed their check reached the other worker")
 	}
+	p.expect(1, control.Fault, "bad memory")
 }

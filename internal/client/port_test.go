@@ -1,7 +1,6 @@
 package client
 
 import (
-	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -61,6 +60,8 @@ func reachable(plans ...plan) []plan {
 type fuse struct {
 	t    *testing.T
 	left atomic.Int64
+	// swallow loses all bytes instead, and tells nobody.
+	swallow atomic.Bool
 }
 
 func newFuse(t *testing.T, bytes int64) *fuse {
@@ -69,11 +70,16 @@ func newFuse(t *testing.T, bytes int64) *fuse {
 	return f
 }
 
-func (f *fuse) Write(b []byte) (int, error) {
-	if f.left.Add(-int64(len(b))) < 0 {
-		return 0, net.ErrClosed
+func (f *fuse) pass(from, to net.Conn) {
+	for b := make([]byte, 32<<10); ; {
+		n, err := from.Read(b)
+		if err != nil || f.left.Add(-int64(n)) < 0 {
+			return
+		}
+		if !f.swallow.Load() {
+			_, _ = to.Write(b[:n]) // the other direction meets any error too
+		}
 	}
-	return len(b), nil
 }
 
 // via is a plan's.
@@ -92,7 +98,7 @@ func (f *fuse) via(address string) string {
 			for from, to := range map[net.Conn]net.Conn{near: far, far: near} {
 				go func() {
 					defer end()
-					_, _ = io.Copy(io.MultiWriter(f, to), from)
+					f.pass(from, to)
 				}()
 			}
 		}

@@ -30,7 +30,10 @@ type plan struct {
 	tamper  func(p *process, r *command.Reply)
 	backend func(*workertest.Device) remote.Backend
 	// via, given the address of a worker's port, returns the one that other workers are told of. Without it, there is no port.
-	via func(address string) string
+	via    func(address string) string
+	health remote.Health
+	// doubt goes with every worker but the first.
+	doubt string
 }
 
 // server runs real workers as goroutines, each on a fresh fake device.
@@ -179,6 +182,12 @@ func (s *server) start(asked control.Start, chosen settings.Settings) {
 	var backend remote.Backend = device
 	if s.backend != nil {
 		backend = s.backend(device)
+	}
+	if s.health != nil {
+		p.worker.Consult(s.health)
+	}
+	if incarnation > 1 {
+		started.Doubt = s.doubt
 	}
 	if s.via != nil {
 		s.openPort(p, started)

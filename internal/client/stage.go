@@ -6,45 +6,11 @@ import (
 	"durans/internal/command"
 )
 
-const (
-	// maxStaged is how many pieces of one op's memory may be on their way through the client.
-	maxStaged = 8
-	// trialBytes is a whole number of pixels in any image.
-	trialBytes = 16
-)
+// Staged bytes pass as an ordinary Read at one site and a Write at another. So each site's journal
+// holds all that its replay needs, and a replay of the Read is checked like any result.
 
-// shared is an allocation of a domain that spans sites.
-//
-// Each site's copy is an allocation in its own right. Staged bytes pass between them as an ordinary Read at one and a Write at
-// the other, so each site's journal holds all that its replay needs, and a replay of the Read is checked like any result.
-type shared struct {
-	current currency
-	lanes   map[int]*Lane // at each site that has used it, the home of the lane that last did
-}
-
-// claim is an op's turn at its memory, from when nothing else holds it back until all of it has been dispatched.
-// Ops that conflict with it wait, so what it has fetched is still current when it runs.
-type claim struct {
-	op      *Op
-	direct  []missing // what is dispatched with the op, in pairs
-	lacks   []missing // what is staged before that
-	fetched int       // how many of lacks are wholly under way,
-	next    uint64    // and how far the next is
-	flying  []*passage
-	refusal int32 // of the driver, to take a piece
-}
-
-type missing struct {
-	lack
-	mem    command.ID
-	source *site  // nil for a trial, whose bytes are zeros and stay stale
-	whole  uint64 // its size when its way was chosen
-}
-
-// piece is the part that starts at an offset. Pieces end where a checkpoint's blocks do, so that staged ones can serve as such.
-func (l *missing) piece(from uint64) command.Range {
-	return command.Range{Mem: l.mem, Offset: from, Size: min(l.to-from, command.PieceSize-from%command.PieceSize), Mode: command.Writes}
-}
+// maxStaged is how many pieces of one op's memory may be on their way through the client.
+const maxStaged = 8
 
 // passage is one piece on its way.
 type passage struct {
@@ -52,96 +18,6 @@ type passage struct {
 	data        []byte
 	read, write Event
 	writing     bool
-}
-
-// writes leaves out Borrows, or an input that several sites use would go back and forth at every launch.
-func writes(r command.Range) bool { return r.Mode == command.Writes }
-
-func (k *claim) conflicts(op *Op) bool {
-	return slices.ContainsFunc(k.op.Access, func(a command.Range) bool {
-		return slices.ContainsFunc(op.Access, func(b command.Range) bool {
-			return a.Mem.Any() == b.Mem.Any() && a.Offset < b.End() && b.Offset < a.End() && (writes(a) || writes(b) || a.Mem == b.Mem)
-		})
-	})
-}
-
-// provide reports whether an op's site has all the memory that the op needs, and otherwise sees that it will.
-func (c *Client) provide(op *Op) bool {
-	if op.claim == nil {
-		if slices.ContainsFunc(c.claims, func(k *claim) bool { return k.conflicts(op) }) {
-			return false
-		}
-		if op.claim = c.plan(op); op.claim == nil {
-			return false
-		}
-		c.claims, c.unstaged = append(c.claims, op.claim), c.unstaged || len(op.claim.lacks) > 0
-	}
-	return len(op.claim.lacks) == 0
-}
-
-// plan returns a claim with a source and a way for all that an op lacks, or nil if some way is undecided.
-func (c *Client) plan(op *Op) *claim {
-	k := &claim{op: op}
-	for _, l := range c.lacksOf(op) {
-		way := staged
-		for _, s := range c.sites {
-			if !l.holders.Has(s.number) || way != staged {
-				continue
-			}
-			if way = c.wayBetween(s, op.lane.site, l.whole); way != staged || l.source == nil {
-				l.source = s
-			}
-		}
-		switch way {
-		case undecided:
-			return nil
-		case staged:
-			k.lacks = append(k.lacks, l)
-		case direct:
-			// A Receive cannot be taken back, so a short Write first finds out whether the driver has room for the allocation.
-			if op.Flags&command.Confirm != 0 && !slices.ContainsFunc(k.direct, func(other missing) bool { return other.mem == l.mem }) {
-				k.lacks = slices.Insert(k.lacks, 0, missing{lack: lack{from: l.from, to: min(l.to, l.from+trialBytes)}, mem: l.mem})
-			}
-			k.direct = append(k.direct, l)
-		}
-	}
-	return k
-}
-
-func (c *Client) lacksOf(op *Op) (all []missing) {
-	site := op.lane.site.number
-	for i, r := range op.Access {
-		if op.Kind == command.Write && len(op.Payload) == 0 {
-			// It replaces every byte, unless the driver refuses its first piece.
-			if r.Size = min(r.Size, command.PieceSize); op.Flags&command.Confirm == 0 {
-				return nil
-			}
-		}
-		if slices.ContainsFunc(op.Access[:i], func(o command.Range) bool { return o.Mem == r.Mem && o.Offset <= r.Offset && r.End() <= o.End() }) {
-			continue
-		}
-		for l := range c.shared[r.Mem.Any()].current.lacks(site, r.Offset, r.End()) {
-			all = append(all, missing{lack: l, mem: r.Mem, whole: l.to - l.from})
-		}
-	}
-	return all
-}
-
-// noteUse follows a command of the program's that has been dispatched on a lane.
-func (c *Client) noteUse(l *Lane, access []command.Range) {
-	for _, r := range access {
-		m := c.shared[r.Mem.Any()]
-		if m.lanes[l.site.number] = l.home; writes(r) {
-			m.current = m.current.set(r.Offset, r.End(), SiteSet(0).With(l.site.number))
-		}
-	}
-}
-
-func (c *Client) dropClaim(op *Op) {
-	if op.claim != nil {
-		c.claims = slices.DeleteFunc(c.claims, func(k *claim) bool { return k == op.claim })
-		op.claim, c.stirred = nil, true
-	}
 }
 
 // tendClaims moves each piece on, from its Read to its Write.

@@ -2,6 +2,7 @@
 //
 // It keeps commands that touch the same memory in order across lanes, and clears memory before its
 // first use. It holds nothing that the client cannot send again, so after any failure it just stops.
+// What it exchanges with its client's other workers goes through package peer.
 //
 // Lock order: Worker.mu, then Worker.sending.
 package worker

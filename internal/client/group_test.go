@@ -1,0 +1,132 @@
+package client
+
+import (
+	"math"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"durans/internal/command"
+	"durans/internal/control"
+	"durans/internal/settings"
+	remote "durans/internal/worker"
+	"durans/internal/worker/workertest"
+)
+
+func TestAGroupIsRolledBackAndNoOtherSite(t *testing.T) {
+	t.Parallel()
+	p := start(t, directly(settings.Never), reachable(plan{}, plan{}, plan{}, plan{})...)
+	queues, alone := p.span(64), p.open(3, 64)
+	p.wait(alone.mix(1), Done)
+	for i, q := range queues[:3] { // site 2 is tied to site 0 only by way of site 1
+		p.wait(q.mix(byte(i), p.spread), Done)
+	}
+	p.kill(0)
+	queues[2].fetch()
+	for site, want := range []uint32{2, 2, 2, 1} {
+		if got := p.servers[site].newest().incarnation; got != want {
+			t.Errorf("site %d has had %d workers, want %d", site, got, want)
+		}
+	}
+	p.expect(1, control.Fault)
+	p.expect(1, control.Recovered)
+	p.expect(0, control.Notice)
+}
+
+func TestACheckpointUntiesAGroup(t *testing.T) {
+	t.Parallel()
+	p := start(t, directly(settings.Sync), reachable(plan{}, plan{})...)
+	queues := p.span(64)
+	p.wait(queues[0].mix(1), Done)
+	p.wait(queues[1].mix(2, p.spread), Done)
+	p.kill(0)
+	queues[0].check()
+	if got := p.servers[1].newest().incarnation; got != 1 {
+		t.Errorf("the other site has had %d workers", got)
+	}
+}
+
+// The kernel is at one site, and the result that shows it to differ was read at another.
+func TestDivergenceIsFoundAcrossSites(t *testing.T) {
+	t.Parallel()
+	for doubt, phrase := range map[string]string{"": `likely cause is kernel "k7"`, "late news": "released before an alarm (late news)"} {
+		p := start(t, directly(settings.Never), reachable(plan{doubt: doubt}, plan{})...)
+		queues := p.span(64)
+		near, far := queues[0], queues[1]
+		p.submit(near.lane, launch(workertest.Racy, 7, near.all, near.all))
+		p.wait(p.submit(far.lane, read(far.all, make([]byte, 64)), p.spread), Done)
+		p.kill(0)
+		p.wait(p.submit(near.lane, read(near.all, make([]byte, 64))), Lost)
+		p.expect(1, control.Failed, phrase)
+	}
+}
+
+func TestReplayHoldsFewParcels(t *testing.T) {
+	t.Parallel()
+	gate := make(chan struct{})
+	var read atomic.Uint64
+	p := start(t, directly(settings.Never), reachable(plan{hook: func(p *process, at workertest.Point, c *command.Command) *remote.Failure {
+		if at == workertest.Submit && c.Kind == command.Read && p.incarnation == 2 {
+			read.Add(c.Size)
+		}
+		return nil
+	}}, plan{hook: func(p *process, _ workertest.Point, c *command.Command) *remote.Failure {
+		if c.Kind == command.Write && p.incarnation == 2 {
+			<-gate
+		}
+		return nil
+	}})...)
+	queues := p.span(2 * maxOwed)
+	queues[0].fill()
+	queues[1].fetch()
+	p.kill(1)
+	p.until("the source has run out of room", func() bool {
+		from, to := p.c.sites[0], p.c.sites[1]
+		return from.incarnation == 2 && from.meetings[to] != nil && from.meetings[to].ends[from].owed >= maxOwed && from.flying == 0
+	})
+	if got := read.Load(); got > maxOwed {
+		t.Errorf("%d bytes were sent to a worker that took none", got)
+	}
+	close(gate)
+	queues[1].fetch()
+}
+
+func TestAKernelThatCrashesInAGroupIsBlamed(t *testing.T) {
+	t.Parallel()
+	p := start(t, directly(settings.Never), reachable(plan{}, plan{hook: func(_ *process, at workertest.Point, c *command.Command) *remote.Failure {
+		if at == workertest.Poll && isKernel(c, 9) {
+			return broken
+		}
+		return nil
+	}})...)
+	queues, other := p.span(64), p.open(0, 64)
+	p.wait(other.mix(1), Done)
+	last := queues[0].mix(2)
+	for i, k := range []byte{3, 4, 9, 5} {
+		last = queues[1-i%2].mix(k, after(last), p.spread)
+	}
+	p.wait(last, Lost)
+	p.expect(1, control.Failed, `kernel "k9" crashed`)
+	other.check()
+}
+
+// Its Send is done, so it has no command in flight; and the other worker, which waits, has heartbeats.
+func TestAWorkerThatHangsWithAParcelIsReplaced(t *testing.T) {
+	t.Parallel()
+	s, f := directly(settings.Never), newFuse(t, math.MaxInt64)
+	s.HeartbeatTimeout = 2 * time.Second
+	var home atomic.Uint64
+	p := start(t, s, plan{via: f.via, tamper: func(p *process, r *command.Reply) {
+		if r.Kind == command.Done && home.CompareAndSwap(uint64(r.Lane), 0) {
+			p.hang()
+		}
+	}}, plan{via: f.via})
+	queues := p.span(64)
+	p.wait(queues[0].mix(1), Done)
+	queues[1].fetch()
+	p.wait(queues[0].mix(2), Done)
+	f.swallow.Store(true)
+	home.Store(uint64(queues[0].home.id))
+	queues[1].fetch()
+	p.expect(1, control.Fault, "no heartbeat")
+}
