@@ -114,3 +114,13 @@ func (r *Runtime) Finish(abi.Handle) abi.Status {
 }
 
 var stats runtime.MemStats
+
+// No driver has these, so they are not made from its calls.
+
+func (*Runtime) CreateSpaceDURANS(uint32, *abi.Handle, *abi.Handle, uint64, uint64) (abi.Handle, abi.Status) {
+	return 0, reached
+}
+
+func (*Runtime) EnqueueFenceDURANS(abi.Handle, uint32, *abi.Handle, *abi.Handle) abi.Status {
+	return reached
+}
