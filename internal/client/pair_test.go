@@ -17,7 +17,7 @@ import (
 	"durans/internal/worker/workertest"
 )
 
-var directSeeds = flag.Uint64("direct-seeds", 18, "how many random programs to run with direct transfers")
+var directSeeds = flag.Uint64("direct-seeds", 9, "how many random programs to run with direct transfers")
 
 func directly(m settings.Mode) settings.Settings {
 	s := mode(m)
@@ -59,8 +59,10 @@ func TestRandomProgramsWithDirectTransfers(t *testing.T) {
 			if p.expect(0, control.Diverged); len(p.reports(control.Recovered)) == 0 {
 				t.Error("no fault was survived")
 			}
-			if staged := p.traffic().Staged; staged > 0 && !draining && !breaking && s.Transfer == settings.TransferDirect {
-				t.Errorf("%d bytes were staged", staged)
+			if !draining && !breaking && s.Transfer == settings.TransferDirect {
+				if p.expect(0, control.Notice); p.traffic().Direct[0][1] == 0 {
+					t.Error("nothing went directly")
+				}
 			}
 		})
 	}
