@@ -21,7 +21,7 @@ GO_BUILD = $(GO) build -buildvcs=false
 GO_TEST = DURANS_TEST_BIN="$$(realpath "$$BUILD/bin/durans")" $(GO) test
 
 .PHONY: build command worker core front jobs need-build demo test compat soak slurm-experiment lu-study accuracy-programs \
-	accuracy-study lint generate install uninstall package check-package clean help
+	protect-study accuracy-study lint generate install uninstall package check-package clean help
 
 build: command worker core front jobs ## build everything into BUILD (build/)
 
@@ -94,6 +94,11 @@ accuracy-study: ## compare predict with inject (SET=tune|test|all, PROGRAMS=a,b,
 	@$(MAKE) --no-print-directory build accuracy-programs
 	$(GO) run -buildvcs=false ./test/accuracy/study -durans "$$BUILD/bin/durans" -built "$$BUILD/suite" -out "$$BUILD/accuracy-study" \
 		-set "$${SET:-tune}" -programs "$${PROGRAMS:-}" -stages "$${STAGES:-truth,predict,ablation,timing}"
+
+protect-study: ## measure SDC against overhead under --protect, and redraw the pictures of docs/protect.md (STAGES=campaigns,timing); resumes
+	@scripts/need build study
+	@$(MAKE) --no-print-directory build
+	$(GO) run -buildvcs=false ./test/protect/study -durans "$$BUILD/bin/durans" -out "$$BUILD/protect-study" -stages "$${STAGES:-campaigns,timing}"
 
 lint: need-build ## run golangci-lint and go vet
 	scripts/golangci-lint run ./...

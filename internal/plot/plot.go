@@ -28,6 +28,8 @@ const (
 	fontSize, letterWidth    = 13, 8
 )
 
+var colours = []string{accent, "#d55e00", "#009e73"}
+
 var escape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
 
 type canvas struct{ bytes.Buffer }
@@ -48,7 +50,7 @@ func (c Chart) SVG() []byte {
 	}
 	x, y := newAxis(xs, left, right), newAxis(ys, bottom, top)
 	out := c.frame(x, y)
-	c.drawPoints(out, x, y)
+	out.curve(c.Points, accent, nil, x, y)
 	out.WriteString("</svg>\n")
 	return out.Bytes()
 }
@@ -81,20 +83,21 @@ func (c Chart) drawAxes(out *canvas, x, y axis) {
 	out.text(-(top+bottom)/2, 22, "middle", ink, c.Y, ` transform="rotate(-90)"`)
 }
 
-func (c Chart) drawPoints(out *canvas, x, y axis) {
-	for i, p := range c.Points {
+// curve joins points in order, and returns the labels that are then placed.
+func (c *canvas) curve(points []Point, colour string, placed []Point, x, y axis) []Point {
+	for i, p := range points {
 		if i > 0 {
-			out.line(x.at(c.Points[i-1].X), y.at(c.Points[i-1].Y), x.at(p.X), y.at(p.Y), accent, 2)
+			c.line(x.at(points[i-1].X), y.at(points[i-1].Y), x.at(p.X), y.at(p.Y), colour, 2)
 		}
-		out.line(x.at(p.X), y.at(p.Low), x.at(p.X), y.at(p.High), faint, 1)
+		c.line(x.at(p.X), y.at(p.Low), x.at(p.X), y.at(p.High), faint, 1)
 	}
-	var placed []Point
-	for _, p := range c.Points {
-		fmt.Fprintf(out, `<circle cx="%.1f" cy="%.1f" r="4" fill="%s"/>`+"\n", x.at(p.X), y.at(p.Y), accent)
+	for _, p := range points {
+		fmt.Fprintf(c, `<circle cx="%.1f" cy="%.1f" r="4" fill="%s"/>`+"\n", x.at(p.X), y.at(p.Y), colour)
 		label := clearOf(placed, Point{Label: p.Label, X: x.at(p.X) + 7, Y: y.at(p.Y) - 7})
-		out.text(label.X, label.Y, "start", ink, label.Label, "")
+		c.text(label.X, label.Y, "start", ink, label.Label, "")
 		placed = append(placed, label)
 	}
+	return placed
 }
 
 // clearOf moves a label down until it covers none of those placed.

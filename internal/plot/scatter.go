@@ -27,7 +27,7 @@ func (s Scatter) SVG() []byte {
 	out.line(left, bottom, right, top, faint, 1)
 	var placed []Point
 	for i, series := range s.Series {
-		colour := []string{accent, "#d55e00", "#009e73"}[i%3]
+		colour := colours[i%len(colours)]
 		out.text(left+12, float64(top+20+18*i), "start", colour, "● "+series.Name, "")
 		for _, p := range series.Points {
 			fmt.Fprintf(out, `<circle cx="%.1f" cy="%.1f" r="4" fill="%s" fill-opacity="0.75"/>`+"\n", x.at(p.X), y.at(p.Y), colour)
