@@ -37,7 +37,7 @@ a missed target does not change it.`,
 	only := onlyFlag(command, bench.Rows())
 	interval := command.Flags().Duration("interval", 250*time.Millisecond, "also measure each ratio with checkpoints this often; 0 for not")
 	remote := benchRemoteFlags(command)
-	command.AddCommand(savingsCommand(), intervalsCommand(), scalingCommand(), injectStudyCommand())
+	command.AddCommand(savingsCommand(), intervalsCommand(), scalingCommand(), injectStudyCommand(), predictStudyCommand())
 	return study(command, 5, func() error {
 		if *interval < 0 {
 			return errors.New("--interval cannot be negative")

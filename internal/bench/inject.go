@@ -3,6 +3,7 @@ package bench
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -24,6 +25,8 @@ const (
 	// lateLaunches is how many of a program's last launches are struck, to see whether the work before them counts.
 	lateLaunches = 20
 )
+
+var errNoRun = errors.New("this study does not use `durans run`, so it takes no flags for that")
 
 // Injections is the study of what a campaign's runs cost.
 type Injections struct {
@@ -72,6 +75,9 @@ func Injectable() []string { return slices.Compact(names(injections)) }
 
 // Inject compares runs on a recording with runs of the whole program, and fails if any two differ in their outcome.
 func (b *Bench) Inject(only []string) (Injections, error) {
+	if len(b.Flags) > 0 {
+		return Injections{}, errNoRun
+	}
 	rows, err := each(b, injections, only, func(i injection) ([]Injected, error) {
 		row, err := b.injectedRow(i)
 		return []Injected{row}, err
@@ -159,5 +165,5 @@ func (s Injections) Print(out io.Writer) error {
 		t.add(name, fmt.Sprint(r.Launches), duration(r.SetupSeconds), duration(r.Seconds), duration(r.ByOutcome[trial.Masked]),
 			duration(r.ByOutcome[trial.SDC]), duration(r.ByOutcome[trial.Crash]), duration(r.FullSeconds), factor(r.Ratio), target, met)
 	}
-	return t.print(out, s.Setup, fmt.Sprintf("Times are means over %d runs a round, of which one in %d was also made with --full, and agreed.", injectRuns, fullEvery))
+	return t.printNoting(out, s.Setup, fmt.Sprintf("Times are means over %d runs a round, of which one in %d was also made with --full, and agreed.", injectRuns, fullEvery))
 }

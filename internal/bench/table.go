@@ -21,7 +21,12 @@ func (t *table) add(cells ...string) {
 	*t = append(*t, append(cells, make([]string, len((*t)[0])-len(cells))...))
 }
 
+// print is for a study that has compared every run with a native one.
 func (t *table) print(out io.Writer, setup Setup, note string) error {
+	return t.printNoting(out, setup, note+"\nEvery run gave the native result.")
+}
+
+func (t *table) printNoting(out io.Writer, setup Setup, note string) error {
 	var aligned, text strings.Builder
 	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	for _, cells := range *t {
@@ -32,7 +37,7 @@ func (t *table) print(out io.Writer, setup Setup, note string) error {
 	for line := range strings.Lines(aligned.String()) {
 		fmt.Fprintln(&text, strings.TrimRight(line, " \n"))
 	}
-	_, err := fmt.Fprintf(out, "%s\n%s\nEvery run gave the native result.\n", &text, note)
+	_, err := fmt.Fprintf(out, "%s\n%s\n", &text, note)
 	return err
 }
 

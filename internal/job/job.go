@@ -24,6 +24,8 @@ type Job struct {
 	// Env adds to the user's environment.
 	Env    []string
 	Stderr io.Writer
+	// NoHash says that it prints something else.
+	NoHash bool
 	// Paused, if set, is called when the program prints "paused", with the process at the root of the run.
 	// The program's input ends when it returns.
 	Paused func(root int)
@@ -34,6 +36,8 @@ type Outcome struct {
 	Values map[string]string
 	// CPU includes every descendant that was waited for, as workers are.
 	Wall, CPU time.Duration
+	// PeakBytes is the most memory that one of those processes had resident.
+	PeakBytes int64
 
 	events []byte
 }
@@ -90,10 +94,11 @@ func (j Job) run(ctx context.Context, args []string, events *os.File) (Outcome, 
 	switch {
 	case err != nil:
 		return outcome, cmp.Or(context.Cause(ctx), err)
-	case outcome.Values["hash"] == "":
+	case outcome.Values["hash"] == "" && !j.NoHash:
 		return outcome, errors.New("it printed no result")
 	}
 	outcome.CPU = command.ProcessState.UserTime() + command.ProcessState.SystemTime()
+	outcome.PeakBytes = command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
 	return outcome, nil
 }
 

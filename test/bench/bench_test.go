@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"durans/test/harness"
 )
@@ -141,4 +142,25 @@ func TestRefusals(t *testing.T) {
 		bench(t, strings.Fields(args)...).Run(t).WantStatus(2).WantStdout("").WantMessage(part)
 	}
 	bench(t, "--device", "9.9").Run(t).WantStatus(1).WantMessage("durans devices")
+}
+
+func TestStudiesOfSoftErrors(t *testing.T) {
+	for study, want := range map[string][]string{
+		"inject --only late --scale 0.02":     {"seconds", "full_seconds", "full_runs", "ratio"},
+		"predict --only matmul --scale 0.005": {"work_items", "native_peak_bytes", "predict_peak_bytes"},
+	} {
+		t.Run(study, func(t *testing.T) {
+			t.Parallel()
+			result := bench(t, append(strings.Fields(study), "--json", "--rounds", "1")...).Within(5 * time.Minute).Succeed(t)
+			var output struct{ Rows []map[string]any }
+			if err := json.Unmarshal([]byte(result.Stdout), &output); err != nil || len(output.Rows) != 2 {
+				result.Fatalf("want two rows (%v)", err)
+			}
+			for _, field := range want {
+				if value, _ := output.Rows[1][field].(float64); value <= 0 {
+					result.Fatalf("%s is %v", field, output.Rows[1][field])
+				}
+			}
+		})
+	}
 }

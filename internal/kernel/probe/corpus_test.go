@@ -28,12 +28,15 @@ var grids = map[string]Grid{
 }
 
 func TestCorpus(t *testing.T) {
+	eachCase(t, func(r *rig) { r.survives(r.agrees(), 20) })
+}
+
+func eachCase(t *testing.T, test func(*rig)) {
 	for _, path := range must(filepath.Glob("testdata/*.cl"))(t) {
 		source := string(must(os.ReadFile(path))(t))
 		for _, c := range caseLine.FindAllStringSubmatch(source, -1) {
 			t.Run(strings.TrimSuffix(filepath.Base(path), ".cl")+"/"+c[1], func(t *testing.T) {
-				r := newRig(t, source, c[4], c[1], c[3], grids[c[2]])
-				r.survives(r.agrees(), 20)
+				test(newRig(t, source, c[4], c[1], c[3], grids[c[2]]))
 			})
 		}
 	}

@@ -68,6 +68,8 @@ func (c *code) register(s *slot) []uint64 { return c.registers[s.at:][:s.words] 
 
 func (c *code) fix(s *slot) {
 	switch words := c.register(s); {
+	case s.Type.Kind == ir.Pointer && instrument.Marked(s.Object) && c.Arguments[s.Object.Param.Index].Size == 0:
+		words[0] = uint64(s.Offset) // from a null pointer
 	case s.Type.Kind == ir.Pointer:
 		words[0], words[1] = uint64(s.Offset), uint64(s.Object.Number())
 	case s.Op == ir.Const:

@@ -23,6 +23,8 @@ type Launch struct {
 	// Use says what the whole launch did with a byte.
 	Use     func(memory int, offset uint64) probe.Use
 	Without forecast.Parts
+	// Observe, unless nil, hears of each flipped bit that is sampled, so that it can be checked against a real fault.
+	Observe func(site int, at probe.Target, bit int, e Effect)
 }
 
 // Argument is what a parameter was given.

@@ -24,6 +24,7 @@ type event struct {
 // unit is a traced work-group or work-item, as a graph.
 type unit struct {
 	*code
+	traced probe.Unit
 	items  []item
 	events []event
 	args   []int32
@@ -54,8 +55,9 @@ type cursor struct {
 }
 
 // newUnit replays a unit's work-items, each in turn up to its next barrier. It returns nil if the traces do not fit the code.
-func newUnit(c *code, traces []probe.Trace, room int, e *errant, stored []float64) *unit {
-	u := &unit{code: c, errant: e, instances: make([][]int32, c.fixed), memory: memory{index: map[uint64]int32{}, stored: stored}}
+func newUnit(c *code, traced probe.Unit, room int, e *errant, stored []float64) *unit {
+	traces := traced.Items
+	u := &unit{code: c, traced: traced, errant: e, instances: make([][]int32, c.fixed), memory: memory{index: map[uint64]int32{}, stored: stored}}
 	latest := make([]int32, len(c.slots))
 	for i := c.fixed; i < len(c.slots); i++ {
 		latest[i] = u.open(int32(i), -1)

@@ -49,8 +49,8 @@ func gatherInputs(l *Launch, units []*unit) (all []*elements, loaders map[uint64
 	}
 	choosy := slices.ContainsFunc(l.Traces.Units, func(u probe.Unit) bool { return u.Surrounded })
 	for _, surrounded := range []bool{true, false} {
-		for n, u := range units {
-			if traced := l.Traces.Units[n]; traced.Neighbour || traced.Surrounded != surrounded {
+		for _, u := range units {
+			if u.traced.Neighbour || u.traced.Surrounded != surrounded {
 				continue
 			}
 			for i, s := range u.seeds {

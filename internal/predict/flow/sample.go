@@ -4,9 +4,11 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sort"
 
 	"durans/internal/kernel/instrument"
+	"durans/internal/kernel/probe"
 )
 
 const (
@@ -26,11 +28,12 @@ func Analyse(l *Launch, sharing int, seed uint64) (*Model, error) {
 	m := &Model{Stored: make([]float64, len(l.Arguments))}
 	var units []*unit
 	for _, traced := range l.Traces.Units {
-		u := newUnit(c, traced.Items, maxEvents/len(traced.Items)/len(l.Traces.Units), state, m.Stored)
-		if u == nil {
-			return nil, ErrUnfit
+		if u := newUnit(c, traced, maxEvents/len(traced.Items)/len(l.Traces.Units), state, m.Stored); u != nil {
+			units = append(units, u)
 		}
-		units = append(units, u)
+	}
+	if 10*len(units) < 9*len(l.Traces.Units) {
+		return nil, ErrUnfit
 	}
 	random := rand.New(rand.NewPCG(seed, 1))
 	rounds := func(round func()) {
@@ -84,8 +87,8 @@ func (m *Model) siteRound(c *code, units []*unit, random *rand.Rand) func() {
 	for i, v := range values {
 		x := &all[i]
 		x.at, x.bit, x.bits = random.Float64(), random.Float64(), sites[i].Bits
-		for n, u := range units {
-			if c.Traces.Units[n].Neighbour {
+		for _, u := range units {
+			if u.traced.Neighbour {
 				continue
 			}
 			for _, e := range u.instances[v.ID] {
@@ -103,8 +106,18 @@ func (m *Model) siteRound(c *code, units []*unit, random *rand.Rand) func() {
 				// Another irrational step, so that the bit has nothing to do with the event.
 				_, x.bit = math.Modf(x.bit + math.Sqrt2)
 				nth := x.next()
-				m.Sites[i] = append(m.Sites[i], x.units[nth].flip(x.events[nth], int(x.bit*float64(x.bits))))
+				u, e, bit := x.units[nth], x.events[nth], int(x.bit*float64(x.bits))
+				if m.Sites[i] = append(m.Sites[i], u.flip(e, bit)); c.Observe != nil {
+					c.Observe(i, u.target(e), bit, u.effect)
+				}
 			}
 		}
 	}
+}
+
+// target names an event as a campaign would.
+func (u *unit) target(e int32) probe.Target {
+	item, all := u.events[e].item, u.instances[u.events[e].slot]
+	first := slices.IndexFunc(all, func(other int32) bool { return u.events[other].item == item })
+	return probe.Target{Item: u.items[item].Item, Occurrence: uint64(slices.Index(all, e) - first)}
 }
