@@ -116,6 +116,7 @@ func Connect(host Host, conn *control.Conn) (*Client, error) {
 	c.guarded = c.settings.Detect.Duplicate || c.settings.Corrupts()
 	if welcome.Plan != nil {
 		c.chooser = protect.NewChooser(welcome.Plan)
+		c.scripted = c.chooser.Scripted()
 	}
 	c.committedAt = time.Now()
 	c.startBackground()

@@ -14,6 +14,7 @@ type protection struct {
 	firstLaunch time.Time
 	probe       *Op // no launch is dispatched until it has been measured
 	duplicates  uint64
+	scripted    bool // as far as the user knows
 }
 
 // choose returns the flags that protection gives a launch.
@@ -29,6 +30,10 @@ func (c *Client) choose(op *Op) (flags command.Flags) {
 		c.firstLaunch = time.Now()
 	}
 	op.choice = c.chooser.Choose(k.known, op.Items, command.Written(op.Access), !k.record.skipped, time.Since(c.firstLaunch).Seconds())
+	if c.scripted && !c.chooser.Scripted() {
+		c.scripted = false
+		c.report(control.Report{Kind: control.Notice, Once: true, Text: "this run has other launches or times than the predicted one, so from here on they are chosen as they come"})
+	}
 	if op.choice == nil {
 		return 0
 	}
@@ -48,14 +53,12 @@ func (c *Client) handleCost(s *site, r *command.Reply) bool {
 		return false
 	}
 	if op := e.Tag.op; op != nil && op.choice != nil {
-		if twice := r.Times[command.CostRuns] > 1; twice == op.choice.Duplicate {
-			if twice {
-				c.duplicates++
-			}
-			run, extra := time.Duration(r.Times[command.CostRun]), time.Duration(r.Times[command.CostExtra])
-			c.chooser.Measure(op.choice, run.Seconds(), extra.Seconds(), time.Since(c.firstLaunch).Seconds())
-			op.choice = nil
+		if r.Times[command.CostRuns] > 1 {
+			c.duplicates++
 		}
+		run, extra := time.Duration(r.Times[command.CostRun]), time.Duration(r.Times[command.CostExtra])
+		c.chooser.Measure(op.choice, run.Seconds(), extra.Seconds(), time.Since(c.firstLaunch).Seconds())
+		op.choice = nil
 		c.dropChoice(op)
 	}
 	return true

@@ -37,8 +37,10 @@ func NewChooser(plan *Plan) *Chooser {
 	return &Chooser{plan: plan, scripted: plan.Scripted, kernels: map[identity]*Known{}}
 }
 
-// Scripted reports whether every choice so far has been the script's.
-func (c *Chooser) Scripted() bool { return c.scripted }
+// Scripted reports whether no choice so far has rested on the clock.
+func (c *Chooser) Scripted() bool {
+	return c.scripted || c.plan.Budget.All || c.plan.Budget.Percent == 0
+}
 
 // Meet returns a kernel, and whether this is the first sight of one that the plan lacks.
 func (c *Chooser) Meet(name string, source uint64) (k *Known, stranger bool) {
@@ -65,7 +67,7 @@ func (c *Chooser) Choose(k *Known, items, written uint64, eligible bool, now flo
 		chosen = c.affords(class, c.plan.Budget.Of(c.own(now))-c.spent-c.committed)
 	}
 	var choice *Choice
-	probe := eligible && !c.scripted && c.plan.Budget.Percent > 0 && class.doubted(chosen)
+	probe := eligible && !c.Scripted() && class.doubted(chosen)
 	if chosen || probe {
 		choice = &Choice{Duplicate: chosen, Probe: probe, class: class, expected: c.expected}
 	}
@@ -116,5 +118,5 @@ func (c *Chooser) Measure(choice *Choice, run, extra, now float64) {
 	c.scripted = c.scripted && !c.overspent(c.plan.Budget, now)
 }
 
-// Drop gives back the cost of a launch that was not duplicated after all.
+// Drop gives back the cost of a launch that will never be measured.
 func (c *Chooser) Drop(choice *Choice) { c.committed -= choice.cost }

@@ -74,7 +74,7 @@ func TestRun(t *testing.T) {
 	t.Run("another run", func(t *testing.T) {
 		// How many it duplicates depends on the clock, but this budget buys some on any machine.
 		other := program.With("STEPS=300", "ITEMS=4096")
-		result := protected(other, "500%", "--fault", "kill@launch=40").Succeed(t).WantStdout(other.Succeed(t).Stdout)
+		result := protected(other, "500%", "--fault", "kill@launch=40").Succeed(t).WantStdout(other.Succeed(t).Stdout).WantMessage("chosen as they come")
 		if duplicated(result)[0] == 0 {
 			result.Fatalf("nothing was duplicated")
 		}

@@ -47,7 +47,6 @@ func Rehearse(plan *protect.Plan, profile *trial.Profile, costs *forecast.Costs)
 		r.Scripted = r.Scripted && chooser.Scripted()
 	}
 	slices.Sort(r.Duplicated)
-	r.Scripted = r.Scripted || plan.Budget.All || plan.Budget.Percent == 0
 	return r
 }
 
