@@ -55,6 +55,8 @@ type writer struct {
 	helpers []string
 	// barriers are those written so far.
 	barriers []*ir.Value
+	// reentered are the heads of the loops that go round by way of the rounds' switch.
+	reentered []int
 }
 
 // Source returns the text of a program.

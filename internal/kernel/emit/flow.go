@@ -69,6 +69,9 @@ func (w *writer) rounds() {
 	for i := range w.barriers {
 		w.line("case %d: goto after%[1]d;", i+1)
 	}
+	for _, id := range w.reentered {
+		w.line("case %d: goto b%d;", firstHead+id, id)
+	}
 	w.line("default: goto b0;\n}")
 	w.line("done: stage = 0; at = %dU;", Sound)
 	w.line("meet: if (%s == 0) { vote[0] = stage; vote[1] = 0; }", LocalIndex)
@@ -158,5 +161,33 @@ func (w *writer) edge(from *ir.Block, successor int) string {
 			text += fmt.Sprintf(" next_o%d = %s;", phi.ID, objectOf(phi.Args[i]))
 		}
 	}
+	if w.Checks != nil && to.ID <= from.ID && skipsBarrier(to, from) {
+		if !slices.Contains(w.reentered, to.ID) {
+			w.reentered = append(w.reentered, to.ID)
+		}
+		return fmt.Sprintf("{%s stage = %d; goto resume; }", text, firstHead+to.ID)
+	}
 	return fmt.Sprintf("{%s goto b%d; }", text, to.ID)
+}
+
+// firstHead is the stage of block 0 as a loop's head. Those of barriers are below it.
+const firstHead = 1 << 30
+
+// skipsBarrier reports whether a loop has a barrier, and also a way round that meets none. The rounds would enter
+// that cycle at two places, and PoCL's compiler follows such a cycle until its stack overflows.
+func skipsBarrier(head, latch *ir.Block) bool {
+	waits := func(b *ir.Block) bool {
+		return slices.ContainsFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Barrier })
+	}
+	body := func(avoid func(*ir.Block) bool) (blocks []*ir.Block) {
+		for todo := []*ir.Block{latch}; len(todo) > 0; todo = todo[1:] {
+			if b := todo[0]; !avoid(b) && !slices.Contains(blocks, b) {
+				if blocks = append(blocks, b); b != head {
+					todo = append(todo, b.Preds...)
+				}
+			}
+		}
+		return blocks
+	}
+	return slices.ContainsFunc(body(func(*ir.Block) bool { return false }), waits) && slices.Contains(body(waits), head)
 }

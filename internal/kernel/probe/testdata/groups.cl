@@ -65,3 +65,18 @@ kernel void atomics(global int *out, global const int *in)
 	barrier(CLK_LOCAL_MEM_FENCE);
 	out[400 + i] = seen;
 }
+
+// nested on line: out floats 3
+kernel void nested(global float *out, global const float *in, int rounds)
+{
+	local float ring[2][16];
+	const int i = get_local_id(0);
+	float sum = in[get_global_id(0)];
+	for (int round = 0, side = 0; round < rounds; round++)
+		for (int step = 0; step < round; step++, side ^= 1) {
+			ring[side][i] = sum;
+			barrier(CLK_LOCAL_MEM_FENCE);
+			sum += ring[side][(i + step + 1) % 16];
+		}
+	out[get_global_id(0)] = sum;
+}
