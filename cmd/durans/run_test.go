@@ -25,7 +25,7 @@ func TestRunReportsWhatHappened(t *testing.T) {
 
 func TestSettingsReachTheClient(t *testing.T) {
 	got := install(t).run("DURANS_CHECKPOINT=never DURANS_KERNEL_TIMEOUT=2s durans run --checkpoint sync --memory 1G --scratch /var/tmp client settings --help")
-	equal(t, got.stdout, "{Checkpoint:sync Faults:[] Detect:{Scrub:false Duplicate:false} ContinueOnDivergence:false HeartbeatTimeout:5s KernelTimeout:2s RecoveryTimeout:10m0s AnyModel:false "+
+	equal(t, got.stdout, "{Checkpoint:sync Faults:[] Detect:{Scrub:false Duplicate:false Chosen:false} ContinueOnDivergence:false HeartbeatTimeout:5s KernelTimeout:2s RecoveryTimeout:10m0s AnyModel:false "+
 		"MTBF:24h0m0s MaxReplay:5m0s Memory:1073741824 Scratch:/var/tmp Without:0}\n--help\n")
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"durans/internal/inject/store"
 	"durans/internal/inject/trial"
@@ -52,17 +53,13 @@ func (f *figures) point(c choice) plot.Point {
 func (f *figures) picture() []byte {
 	chart := plot.Curves{
 		Title: fmt.Sprintf("SDC against overhead: %s %s", f.name, f.args), X: "measured overhead (%)", Y: "faults that end in an SDC (%)",
-		Subtitle: fmt.Sprintf("Labels are budgets. Whiskers are 95%% intervals over %d faults.", len(f.runs)),
+		Subtitle: fmt.Sprintf("Budgets are %v percent. Whiskers are 95%% intervals over %d faults.", strings.ReplaceAll(strings.Trim(fmt.Sprint(f.percents), "[]"), " ", ", "), len(f.runs)),
 	}
 	for _, w := range []way{random, predicted, full} {
 		series := plot.Series{Name: map[way]string{random: "a random choice", predicted: "--protect", full: "full duplication"}[w]}
 		for _, c := range f.choices {
 			if c.Way == w || c.Way == none && w != full {
-				p := f.point(c)
-				if c.Way == predicted {
-					p.Label = c.Budget.String()
-				}
-				series.Points = append(series.Points, p)
+				series.Points = append(series.Points, f.point(c))
 			}
 		}
 		chart.Series = append(chart.Series, series)

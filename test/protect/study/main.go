@@ -16,10 +16,17 @@ import (
 	"durans/internal/layout"
 )
 
-// A program is an example with its arguments, and those of a much smaller run.
-type program struct{ name, args, small string }
+// A program is an example with its arguments, those of a much smaller run, and budgets that reach most of the way to full coverage.
+type program struct {
+	name, args, small string
+	percents          []float64
+}
 
-var programs = []program{{"lu-blocked", "1024 16", "256 16"}, {"lu-global", "768 16", "192 16"}, {"stencil", "512 800", "128 40"}}
+var programs = []program{
+	{"lu-blocked", "1024 16", "256 16", []float64{10, 20, 50, 100}},
+	{"lu-global", "768 16", "192 16", []float64{20, 50, 150, 300}},
+	{"stencil", "512 800", "128 40", []float64{20, 50, 200, 400}},
+}
 
 type study struct {
 	durans, dir  string

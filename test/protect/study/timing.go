@@ -32,8 +32,6 @@ const (
 	full  way = "full"
 )
 
-var percents = []float64{10, 20, 50, 100}
-
 // A choice is a way at a budget, and what it took.
 type choice struct {
 	Way    way
@@ -84,7 +82,7 @@ func (s *study) choices(ctx context.Context, p program) ([]choice, error) {
 	)
 	all := []choice{{Way: none}, {Way: one, Dir: s.path(p, "one"), Budget: protect.Budget{Percent: 100.1 * f.Costs.Launches[cheapest].Extra / own}}}
 	for _, c := range []choice{{Way: predicted, Dir: timed}, {Way: random, Dir: s.path(p, "random")}} {
-		for _, c.Budget.Percent = range percents {
+		for _, c.Budget.Percent = range p.percents {
 			all = append(all, c)
 		}
 	}
