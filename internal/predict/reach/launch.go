@@ -157,12 +157,14 @@ func (v *View) survival(memory int) float32 {
 
 // Launch takes the launch that a view is from.
 func (p *Program) Launch(v *View) {
+	// The view reads each allocation's fates while another's are worked out.
+	changes := map[command.ID]func() line[*fate]{}
 	for memory, id := range v.Memory {
 		if id == 0 {
 			continue
 		}
 		passages, survival := map[bool]*passage{}, v.survival(memory)
-		p.memory[id] = merge(v.fates[memory], v.Usage[memory].bytes, func(own *fate, use probe.Use) *fate {
+		changes[id] = amend(v.fates[memory], v.Usage[memory].bytes, func(own *fate, use probe.Use) *fate {
 			stored, loaded := use&probe.Stored != 0, use&probe.Loaded != 0
 			if use == 0 {
 				return own
@@ -181,5 +183,8 @@ func (p *Program) Launch(v *View) {
 				return r
 			})
 		})
+	}
+	for id, apply := range changes {
+		p.memory[id] = apply()
 	}
 }

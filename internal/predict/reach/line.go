@@ -2,6 +2,7 @@ package reach
 
 import (
 	"math"
+	"slices"
 	"sort"
 )
 
@@ -58,6 +59,32 @@ func sweep[A, B comparable](a line[A], b line[B], visit func(start, end uint64, 
 			b = b[1:]
 		}
 	}
+}
+
+// under returns which of a's pieces lie under b's values, with one more on each side so that equal ones can be joined.
+func under[A, B comparable](a line[A], b line[B]) (first, end int) {
+	if len(b) == 0 {
+		return 0, 0
+	}
+	var zero B
+	if b[0].value == zero {
+		first = sort.Search(len(a)-1, func(i int) bool { return a[i].end >= b[0].end })
+	}
+	return first, min(len(a), 1+sort.Search(len(a), func(i int) bool { return a[i].end > b[len(b)-1].end }))
+}
+
+// amend is merge for an f that changes nothing where b is zero. It spares a small command a pass over a long line.
+// a is as it was until apply is called, and is then used up.
+func amend[A, B comparable](a line[A], b line[B], f func(A, B) A) (apply func() line[A]) {
+	first, end := under(a, b)
+	part := merge(a[first:end], b, f)
+	return func() line[A] { return slices.Replace(a, first, end, part...) }
+}
+
+// sweepUnder is sweep for a visit that ignores where b is zero.
+func sweepUnder[A, B comparable](a line[A], b line[B], visit func(start, end uint64, a A, b B)) {
+	first, end := under(a, b)
+	sweep(a[first:end], b, visit)
 }
 
 // merge asks f once for each pair of values.

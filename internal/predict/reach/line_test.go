@@ -13,7 +13,7 @@ func TestLinesAgreeWithPlainBytes(t *testing.T) {
 	for range 1000 {
 		start := random.Uint64N(size)
 		end, value := start+random.Uint64N(size-start+1), 1+random.IntN(2)
-		l = merge(l, line[int]{}.put(start, end, value), func(a, b int) int { return (a + b) % 3 })
+		l = amend(l, line[int]{}.put(start, end, value), func(a, b int) int { return (a + b) % 3 })()
 		for i := range uint64(len(plain)) {
 			if start <= i && i < end {
 				plain[i] = (plain[i] + value) % 3
@@ -27,5 +27,22 @@ func TestLinesAgreeWithPlainBytes(t *testing.T) {
 				t.Fatalf("%v has a piece too many", l)
 			}
 		}
+	}
+}
+
+func TestASmallChangeMeetsFewPieces(t *testing.T) {
+	var l line[int]
+	for i := range uint64(1000) {
+		l = l.put(2*i, 2*i+1, 1+int(i))
+	}
+	met := 0
+	l = amend(l, line[bool]{}.put(1000, 1001, true), func(a int, within bool) int {
+		if met++; within {
+			return -1
+		}
+		return a
+	})()
+	if met > 3 || l.at(998) != 500 || l.at(1000) != -1 || l.at(1002) != 502 {
+		t.Errorf("met %d pairs, and left %v", met, l[995:1005])
 	}
 }

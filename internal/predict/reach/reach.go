@@ -32,12 +32,12 @@ func (r Region) line() (l line[bool]) {
 }
 
 func (p *Program) set(r Region, to *fate) {
-	p.memory[r.Mem] = merge(p.memory[r.Mem], r.line(), func(old *fate, within bool) *fate {
+	p.memory[r.Mem] = amend(p.memory[r.Mem], r.line(), func(old *fate, within bool) *fate {
 		if within {
 			return to
 		}
 		return old
-	})
+	})()
 }
 
 // Read is the program's read of a region.
@@ -53,7 +53,7 @@ func (p *Program) Create(id command.ID) { delete(p.memory, id) }
 func (p *Program) Copy(from, to Region) {
 	var carried line[*fate]
 	rows, used := from.Rows, uint64(0)
-	sweep(p.memory[to.Mem], to.line(), func(start, end uint64, f *fate, within bool) {
+	sweepUnder(p.memory[to.Mem], to.line(), func(start, end uint64, f *fate, within bool) {
 		for left := end - start; within && left > 0 && len(rows) > 0; {
 			at := rows[0][0] + used
 			n := min(left, rows[0][1]-at)
@@ -63,5 +63,5 @@ func (p *Program) Copy(from, to Region) {
 		}
 	})
 	p.Write(to)
-	p.memory[from.Mem] = merge(p.memory[from.Mem], carried, p.either)
+	p.memory[from.Mem] = amend(p.memory[from.Mem], carried, p.either)()
 }

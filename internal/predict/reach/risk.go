@@ -78,11 +78,11 @@ func (p *Program) either(a, b *fate) *fate {
 	return p.fate(func(class flow.Class) risk { return a.of(class).or(b.of(class)) })
 }
 
-// mean is over the bytes whose value in where passes the test.
+// mean is over the bytes whose value in where passes the test, which zero must not.
 func mean[T comparable](fates line[*fate], where line[T], test func(T) bool) *fate {
 	var order []*fate // so that the sum is the same every time
 	bytes, total := map[*fate]uint64{}, uint64(0)
-	sweep(fates, where, func(start, end uint64, f *fate, value T) {
+	sweepUnder(fates, where, func(start, end uint64, f *fate, value T) {
 		if test(value) {
 			if bytes[f] == 0 {
 				order = append(order, f)
