@@ -44,6 +44,9 @@ K(rare) { uint x = in[I];
 K(say) { uint x = in[I];
 	x = x * 3; // say
 	if (I == 3) printf("%u\n", x); }
+kernel void rounded(global const float *in, global float *out) { float x = in[I];
+	x = x * 0.5f; // rounded
+	if (I < 64) printf("100%% of %.2f\n", x); }
 kernel void spin(global const uint *in, global uint *out) { uint sum = 0;
 	for (int i = 0; i < (in[I] & 15); i++) sum = sum * 3 + i;
 	out[I] = sum; }
@@ -127,6 +130,7 @@ func TestChancesThatFollowFromTheSource(t *testing.T) {
 		{"the same without the control-flow model", "lucky:ac read:c", forecast.ControlFlow, 0, 0},
 		{"one work-item's path", "rare:ac read:c", 0, 1, 0},
 		{"one work-item prints", "say:ac", 0, 1.0 / 512, 0},
+		{"an eighth print it, rounded to half its bits", "rounded:bc", 0, 0.5 / 8, 0},
 		{"one work-item is too long to trace", "long_:ac read:c", 0, 1, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {

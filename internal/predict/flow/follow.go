@@ -148,6 +148,11 @@ func (u *unit) visit(e int32) {
 		}
 		return
 	}
+	if s.Op == ir.Print {
+		wrong := slices.Clone(args)
+		u.effect.Seen = u.effect.Seen || u.Without.Has(forecast.Instructions) || printsOther(s.Value, u.gather(e, u.result), wrong)
+		return
+	}
 	if s.compute == nil {
 		u.withhold(e, s.Op == ir.Store && !slices.Equal(args[0], u.result(u.argsOf(e)[0])))
 	}
