@@ -60,6 +60,10 @@ K(reduce) { local uint tile[8]; const uint l = get_local_id(0);
 	if (l == 0) out[get_group_id(0)] = tile[0]; }
 typedef struct { uint a, b, c; } triple;
 K(records) { triple t = ((global const triple *)in)[I / 4], all[2] = {t, {1, 2, 3}}; out[I] = all[I & 1].b; }
+K(late) { uint sum = get_local_id(0);
+	for (uint i = 0; i < 20000; i++) sum = sum * 3 + i;
+	sum = sum * 5; // late
+	out[I] = sum & 255; }
 K(long_) { uint x = in[I];
 	x = x * 3; // long_
 	uint sum = 0;
@@ -131,6 +135,7 @@ func TestChancesThatFollowFromTheSource(t *testing.T) {
 		{"one work-item's path", "rare:ac read:c", 0, 1, 0},
 		{"one work-item prints", "say:ac", 0, 1.0 / 512, 0},
 		{"an eighth print it, rounded to half its bits", "rounded:bc", 0, 0.5 / 8, 0},
+		{"groups are too long to trace, and work-items are not", "late:ac read:c", 0, 0.25, 0},
 		{"one work-item is too long to trace", "long_:ac read:c", 0, 1, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package instrument
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"durans/internal/kernel/emit"
@@ -16,8 +17,10 @@ const (
 	// Units is how many are traced. List is the word at which the indexes of their first work-items begin, in rising order.
 	// Their work-items' rooms follow, in the same order.
 	Units, List = 1, 2
+	// Apart, unless zero, makes each work-item a unit.
+	Apart = 3
 	// Maps has two words for each parameter: the byte at which its marks begin, and the logarithm of the bytes in one cell.
-	Maps = 3
+	Maps = 4
 )
 
 // A cell of a buffer has two bytes of marks. The first is set if it was loaded before it was stored.
@@ -41,6 +44,11 @@ func Traced(v *ir.Value) bool {
 // Marked reports whether an object is a buffer, whose use the profiling variant marks.
 func Marked(o *ir.Object) bool { return o != nil && !o.Sized() && o.Space != ir.Local }
 
+// Cooperates reports whether a group's work-items have a barrier or local memory to work together by.
+func Cooperates(k *ir.Kernel) bool {
+	return slices.ContainsFunc(k.Objects, func(o *ir.Object) bool { return o.Space == ir.Local }) || k.Has(func(v *ir.Value) bool { return v.Op == ir.Barrier })
+}
+
 // markers are out of line so that large kernels build in good time. Each writes only what is new, to spare the caches.
 var markers = fmt.Sprintf(`__attribute__((noinline)) void mark_load(__global ulong *w, uint map, ulong offset, ulong bytes)
 {
@@ -52,30 +60,32 @@ __attribute__((noinline)) void mark_store(__global ulong *w, uint map, ulong off
 __global uchar *m = (__global uchar *)w + w[map] + 1;
 for (ulong i = offset >> w[map + 1], end = offset + bytes; i << w[map + 1] < end; i++) if (m[2 * i] != me && m[2 * i] != %d) m[2 * i] = m[2 * i] ? %[1]d : me;
 }
-__attribute__((noinline)) uint room_of(__global ulong *w, ulong unit, ulong size, ulong within)
+__attribute__((noinline)) uint room_of(__global ulong *w, ulong item, ulong unit, ulong size, ulong within)
 {
 if (!w[%[2]d]) return 0;
+if (w[%[5]d]) unit = item, size = 1, within = 0;
 __global ulong *list = w + w[%[4]d];
 uint i = 0;
 for (uint step = 1 << 16; step; step /= 2) if (i + step < w[%[3]d] && list[i + step] <= unit) i += step;
 return list[i] == unit ? w[%[4]d] + w[%[3]d] + (i * size + within) * w[%[2]d] + 1 : 0;
 }
-`, Several, Room, Units, List)
+`, Several, Room, Units, List, Apart)
 
 // Profiling counts, marks the cells that the launch loads and stores, and keeps the Traced values of chosen units:
 // work-groups if the kernel is Grouped, and otherwise work-items.
 func (p *Plan) Profiling() *Variant {
-	unit, size, within := "0", "1", "0"
+	item, unit, size, within := "0", "0", "1", "0"
 	for d := 2; d >= 0; d-- {
-		if unit = fmt.Sprintf("(%s) * c[%d] + get_global_id(%d) - c[%d]", unit, GlobalSize+d, d, GlobalOffset+d); Grouped(p.Kernel) {
+		step := fmt.Sprintf(") * c[%d] + get_global_id(%d) - c[%d]", GlobalSize+d, d, GlobalOffset+d)
+		if item, unit = "("+item+step, "("+unit+step; Grouped(p.Kernel) {
 			unit, size, within = unit+fmt.Sprintf(" - get_local_id(%d)", d), emit.LocalCount, emit.LocalIndex
 		}
 	}
 	hooks := emit.Hooks{Helpers: markers, Start: fmt.Sprintf(`__global ulong *const w = c + c[%d];
 const ulong unit = %s;
 const uchar me = 1 + (unit * 0x9e3779b97f4a7c15UL >> 57);
-uint t = room_of(w, unit, %s, %s), end = t ? t + w[%d] - 1 : 0;
-`, Watch, unit, size, within, Room)}
+uint t = room_of(w, %s, unit, %s, %s), end = t ? t + w[%d] - 1 : 0;
+`, Watch, unit, item, size, within, Room)}
 	hooks.Access = func(o *ir.Object, offset, bytes string, writes bool) string {
 		switch {
 		case !Marked(o):

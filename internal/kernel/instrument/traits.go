@@ -92,9 +92,9 @@ const (
 
 // Grouped reports whether a kernel can tell how its work-items are grouped.
 func Grouped(k *ir.Kernel) bool {
-	return k.GroupSize[0] != 0 || slices.ContainsFunc(k.Objects, func(o *ir.Object) bool { return o.Space == ir.Local }) ||
+	return k.GroupSize[0] != 0 || Cooperates(k) ||
 		k.Has(func(v *ir.Value) bool {
-			return v.Op == ir.Barrier || v.Op == ir.WorkItem && !strings.HasPrefix(v.Name, "global") && v.Name != "work_dim"
+			return v.Op == ir.WorkItem && !strings.HasPrefix(v.Name, "global") && v.Name != "work_dim"
 		})
 }
 

@@ -17,10 +17,13 @@ const (
 	maxWords = 1 << 20
 )
 
-// Traces is a sample of a launch's units: its work-groups, or its work-items if the kernel cannot tell groups apart.
+// Traces is a sample of a launch's units: its work-groups, or its work-items if the kernel cannot tell groups apart,
+// or if its groups are long and do not cooperate.
 type Traces struct {
 	// Grid has all three dimensions, and Local is the size of a unit.
-	Grid  Grid
+	Grid Grid
+	// Group is the size of a work-group.
+	Group [3]uint64
 	Units []Unit
 
 	taken map[uint64]bool // by the index of its first work-item
@@ -55,9 +58,10 @@ func (p Profiler) Trace(d Device, l Launch, c *Census, grouping bool) (Traces, e
 	if err != nil || run.items() == 0 {
 		return Traces{}, err
 	}
-	t := Traces{Grid: run.grid, taken: map[uint64]bool{}}
-	if !p.grouped {
-		t.Grid.Local = [3]uint64{1, 1, 1}
+	t := Traces{Grid: run.grid, Group: run.grid.Local, taken: map[uint64]bool{}}
+	apart := uint64(0)
+	if long := c.work()/run.items()*(box{size: t.Group}).items() > 2*wantedWork; !p.grouped || long && !instrument.Cooperates(p.Code()) {
+		t.Grid.Local, apart = [3]uint64{1, 1, 1}, 1
 	}
 	if grouping {
 		t.choose(c)
@@ -70,7 +74,7 @@ func (p Profiler) Trace(d Device, l Launch, c *Census, grouping bool) (Traces, e
 	if run, err = p.watching(d, l, units+room*size*units); err != nil {
 		return t, err
 	}
-	run.watch.Set(instrument.Room, room, units, run.traceStart())
+	run.watch.Set(instrument.Room, room, units, run.traceStart(), apart)
 	for i, unit := range t.Units {
 		run.watch.Set(int(run.traceStart())+i, unit.Items[0].index)
 	}

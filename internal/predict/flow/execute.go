@@ -132,18 +132,18 @@ func (u *unit) bulk(v *ir.Value, item int32, args [][]uint64) bool {
 }
 
 func (u *unit) workItem(name string, item int32, args [][]uint64) uint64 {
-	g, id := &u.Traces.Grid, u.items[item].Item
+	g, group, id := &u.Traces.Grid, u.Traces.Group, u.items[item].Item
 	switch name {
 	case "work_dim":
 		return uint64(g.Dims)
 	case "local_linear_id":
-		return uint64(item)
+		return (id[2]%group[2]*group[1]+id[1]%group[1])*group[0] + id[0]%group[0]
 	case "global_linear_id":
 		return (id[2]*g.Global[1]+id[1])*g.Global[0] + id[0]
 	}
 	at, offset, global, local := uint64(0), uint64(0), uint64(1), uint64(1)
 	if d := args[0][0]; d < 3 {
-		at, offset, global, local = id[d], g.Offset[d], g.Global[d], g.Local[d]
+		at, offset, global, local = id[d], g.Offset[d], g.Global[d], group[d]
 	}
 	switch name {
 	case "global_id":
