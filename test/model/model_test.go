@@ -61,9 +61,14 @@ K(reduce) { local uint tile[8]; const uint l = get_local_id(0);
 typedef struct { uint a, b, c; } triple;
 K(records) { triple t = ((global const triple *)in)[I / 4], all[2] = {t, {1, 2, 3}}; out[I] = all[I & 1].b; }
 K(late) { uint sum = get_local_id(0);
-	for (uint i = 0; i < 20000; i++) sum = sum * 3 + i;
+	for (uint i = 0; i < 40000; i++) sum = sum * 3 + i;
 	sum = sum * 5; // late
-	out[I] = sum & 255; }
+	out[I] = min(in[I], sum | 0x10000); }
+K(deep) { uint sum = get_local_id(0);
+	barrier(CLK_LOCAL_MEM_FENCE);
+	for (uint i = 0; i < 20000; i++) sum = sum * 3 + i;
+	sum = sum * 5; // deep
+	out[I] = min(in[I], sum | 0x10000); }
 K(long_) { uint x = in[I];
 	x = x * 3; // long_
 	uint sum = 0;
@@ -135,7 +140,8 @@ func TestChancesThatFollowFromTheSource(t *testing.T) {
 		{"one work-item's path", "rare:ac read:c", 0, 1, 0},
 		{"one work-item prints", "say:ac", 0, 1.0 / 512, 0},
 		{"an eighth print it, rounded to half its bits", "rounded:bc", 0, 0.5 / 8, 0},
-		{"groups are too long to trace, and work-items are not", "late:ac read:c", 0, 0.25, 0},
+		{"groups are too long to trace, and work-items are not", "late:ac read:c", 0, 0, 0},
+		{"there is room to trace only one group", "deep:ac read:c", 0, 0, 0},
 		{"one work-item is too long to trace", "long_:ac read:c", 0, 1, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"durans/internal/kernel/instrument"
+	"durans/internal/kernel/ir"
 )
 
 const (
@@ -22,7 +23,7 @@ type Census struct {
 	paths  []*route
 	byKey  map[string]*route
 	random *rand.Rand
-	// blockWork and blockWords have each block's instructions, and the words that tracing it takes.
+	// blockWork and blockWords have each block's instructions, with a copy as one for each byte, and the words that tracing it takes.
 	blockWork, blockWords []uint64
 	words                 uint64 // the most that a work-item needs
 }
@@ -46,13 +47,15 @@ func (p Profiler) Census(d Device, l Launch, seed uint64) (*Census, error) {
 	}
 	c := &Census{byKey: map[string]*route{}, random: rand.New(rand.NewPCG(seed, 0))}
 	for _, b := range p.Code().Blocks {
-		var words uint64
+		work, words := uint64(len(b.Values)), uint64(0)
 		for _, v := range b.Values {
 			if instrument.Traced(v) {
 				words += uint64(v.Type.Lanes)
+			} else if (v.Op == ir.Copy || v.Op == ir.Fill) && v.Args[2].Op == ir.Const {
+				work += v.Args[2].Lanes[0]
 			}
 		}
-		c.blockWork, c.blockWords = append(c.blockWork, uint64(len(b.Values))), append(c.blockWords, words)
+		c.blockWork, c.blockWords = append(c.blockWork, work), append(c.blockWords, words)
 	}
 	first := uint64(0)
 	return c, run.records(func(items uint64, record []byte) {

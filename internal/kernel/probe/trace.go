@@ -8,7 +8,10 @@ import (
 )
 
 const (
+	// MaxWork bounds the instructions that are rebuilt from one launch's traces.
+	MaxWork = 2 << 20
 	// Units are drawn until they have wantedWork instructions, but from minUnits to maxUnits of them.
+	// A whole one tells more than several that are cut short, so fewer will do where MaxWork has no room for another.
 	wantedWork         = 300_000
 	minUnits, maxUnits = 3, 256
 	// maxItems bounds the work-items of the units that are drawn, and again of their neighbours.
@@ -108,7 +111,7 @@ func (t *Traces) choose(c *Census) {
 		if len(t.Units) < 2*most && t.add(idOf(item, t.Grid.Global), Unit{work: each * size}) {
 			work += each * size
 		}
-		return len(t.Units) >= most || len(t.Units) >= minUnits && work >= wantedWork
+		return len(t.Units) >= most || len(t.Units) >= minUnits && work >= wantedWork || work+each*size > MaxWork
 	})
 	t.surround()
 }

@@ -27,7 +27,7 @@ func (u *unit) collect(from *seed) {
 		}
 		memory, start, global := u.global(c.address)
 		if !global {
-			u.effect.Lost = u.effect.Lost || slices.ContainsFunc(u.items, func(it item) bool { return it.cut })
+			u.effect.Lost = u.effect.Lost || u.cut()
 			continue
 		}
 		if u.covered(c) {

@@ -9,9 +9,6 @@ import (
 	"durans/internal/kernel/probe"
 )
 
-// maxEvents bounds the graphs of one launch.
-const maxEvents = 2 << 20
-
 // event is one execution of an instruction. Its index in the unit's is its time, and the fixed slots come first.
 type event struct {
 	slot, item int32
@@ -45,13 +42,15 @@ type item struct {
 	cut bool
 }
 
+func (u *unit) cut() bool { return slices.ContainsFunc(u.items, func(it item) bool { return it.cut }) }
+
 // cursor is how far a work-item has been replayed.
 type cursor struct {
 	block  *ir.Block
 	next   int
 	latest []int32 // each slot's event
 	rest   []uint64
-	room   int
+	room   int // in events, and a copy takes one for every two cells that it touches
 }
 
 // newUnit replays a unit's work-items, each in turn up to its next barrier. It returns nil if the traces do not fit the code.
@@ -113,7 +112,7 @@ func (u *unit) advance(i int32, at *cursor) (fits bool) {
 			u.args, u.operands = append(u.args, at.latest[arg]), append(u.operands, u.result(at.latest[arg]))
 		}
 		at.latest[s.ID] = e
-		switch {
+		switch touches := len(u.touches); {
 		case s.Op == ir.Barrier:
 			return true
 		case s.Op == ir.Return || s.Op == ir.Trap:
@@ -124,6 +123,8 @@ func (u *unit) advance(i int32, at *cursor) (fits bool) {
 			u.enter(i, at, s.Block.Succs[u.result(e)[0]])
 		case !u.record(e, at):
 			return false
+		case s.Op == ir.Copy || s.Op == ir.Fill || s.Op == ir.GroupCopy:
+			at.room -= (len(u.touches) - touches) / 2
 		}
 	}
 	return true

@@ -91,7 +91,7 @@ func (u *unit) outside(address uint64) uint32 {
 	}
 	o := u.Code.Objects[(memory-len(u.Arguments))%len(u.Code.Objects)]
 	data := o.Data
-	if o.Param != nil {
+	if o.Param != nil && o.Space != ir.Local {
 		data = u.Arguments[o.Param.Index].Bytes
 	}
 	copy(bytes[:], data[min(offset, uint64(len(data))):])

@@ -28,7 +28,7 @@ func Analyse(l *Launch, sharing int, seed uint64) (*Model, error) {
 	m := &Model{Stored: make([]float64, len(l.Arguments))}
 	var units []*unit
 	for _, traced := range l.Traces.Units {
-		if u := newUnit(c, traced, maxEvents/len(traced.Items)/len(l.Traces.Units), state, m.Stored); u != nil {
+		if u := newUnit(c, traced, probe.MaxWork/len(traced.Items)/len(l.Traces.Units), state, m.Stored); u != nil {
 			units = append(units, u)
 		}
 	}
@@ -43,6 +43,10 @@ func Analyse(l *Launch, sharing int, seed uint64) (*Model, error) {
 		}
 	}
 	rounds(m.siteRound(c, units, random))
+	unsampled := !slices.ContainsFunc(m.Sites, func(effects []Effect) bool { return len(effects) > 0 })
+	if unsampled && slices.ContainsFunc(units, (*unit).cut) {
+		return nil, errors.New("its work-groups copy too much memory to be traced")
+	}
 	rounds(m.inputRound(l, units, random))
 	for _, in := range m.Inputs {
 		for class := range Class(Classes) {
