@@ -20,7 +20,7 @@ func call(v *ir.Value) Func {
 	if f := across(name, v); f != nil {
 		return f
 	}
-	for _, family := range []func(string, *ir.Value) scalar{general, maths, predicate, integers} {
+	for _, family := range []func(string, *ir.Value) scalar{general, anatomy, maths, predicate, integers} {
 		if f := family(name, v); f != nil {
 			return lanewise(v.Type, f)
 		}
@@ -76,6 +76,10 @@ var unary = map[string]func(float64) float64{
 	"rsqrt":   func(x float64) float64 { return 1 / math.Sqrt(x) },
 	"sinpi":   func(x float64) float64 { return math.Sin(math.Pi * x) },
 	"cospi":   func(x float64) float64 { return math.Cos(math.Pi * x) },
+	"tanpi":   func(x float64) float64 { return math.Tan(math.Pi * x) },
+	"asinpi":  func(x float64) float64 { return math.Asin(x) / math.Pi },
+	"acospi":  func(x float64) float64 { return math.Acos(x) / math.Pi },
+	"atanpi":  func(x float64) float64 { return math.Atan(x) / math.Pi },
 	"degrees": func(x float64) float64 { return x * 180 / math.Pi },
 	"radians": func(x float64) float64 { return x * math.Pi / 180 },
 	"sign":    func(x float64) float64 { return float64(truth(x > 0)) - float64(truth(x < 0)) },
@@ -83,11 +87,12 @@ var unary = map[string]func(float64) float64{
 
 var binary = map[string]func(a, b float64) float64{
 	"atan2": math.Atan2, "copysign": math.Copysign, "fdim": math.Dim, "fmod": math.Mod, "hypot": math.Hypot, "pow": math.Pow,
-	"powr": math.Pow, "pown": math.Pow, "remainder": math.Remainder,
-	"divide": func(a, b float64) float64 { return a / b },
-	"rootn":  func(a, b float64) float64 { return math.Pow(a, 1/b) },
-	"ldexp":  func(a, b float64) float64 { return a * math.Exp2(b) },
-	"step":   func(edge, x float64) float64 { return float64(truth(x >= edge)) },
+	"powr": math.Pow, "pown": math.Pow, "remainder": math.Remainder, "maxmag": byMagnitude(ir.Greater, math.Max), "minmag": byMagnitude(ir.Less, math.Min),
+	"atan2pi": func(a, b float64) float64 { return math.Atan2(a, b) / math.Pi },
+	"divide":  func(a, b float64) float64 { return a / b },
+	"rootn":   func(a, b float64) float64 { return math.Pow(a, 1/b) },
+	"ldexp":   func(a, b float64) float64 { return a * math.Exp2(b) },
+	"step":    func(edge, x float64) float64 { return float64(truth(x >= edge)) },
 }
 
 var ternary = map[string]func(a, b, c float64) float64{
@@ -144,6 +149,8 @@ func predicate(name string, v *ir.Value) scalar {
 		return func(a, b, _ uint64) uint64 { return yes * truth(stand(a, b)&ways != 0) }
 	} else if is := kinds[name]; is != nil {
 		return func(a, _, _ uint64) uint64 { return yes * truth(is(Float(a, t.Bits))) }
+	} else if name == "isnormal" {
+		return func(a, _, _ uint64) uint64 { return yes * truth(normal(a, t.Bits)) }
 	}
 	return nil
 }

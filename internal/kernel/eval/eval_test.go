@@ -45,6 +45,12 @@ func TestEdges(t *testing.T) {
 		{ir.Call, "mul_hi", ir.Int64, ir.Int64, 3, [][]uint64{{math.MaxUint64}, {5}}, []uint64{math.MaxUint64}},
 		{ir.Call, "select", i32.Times(2), i32.Times(2), 0, [][]uint64{{1, 2}, {3, 4}, {1, least}}, []uint64{1, 4}},
 		{ir.Call, "isless", f32.Times(2), i32.Times(2), 0, [][]uint64{floats(1, math.NaN()), floats(2, 2)}, []uint64{minusOne, 0}},
+		{ir.Call, "ilogb", f32.Times(2), i32.Times(2), 0, [][]uint64{floats(9, 0.7)}, []uint64{3, minusOne}},
+		{ir.Call, "frexp", f32, f32, 0, [][]uint64{floats(12)}, floats(0.75)},
+		{ir.Call, "remquo", f32, f32, 0, [][]uint64{floats(7), floats(2)}, floats(-1)},
+		{ir.Call, "nextafter", f32.Times(3), f32.Times(3), 0, [][]uint64{floats(0, -2, 2), floats(-1, 0, 2)}, []uint64{least | 1, 0xbfffffff, 0x40000000}},
+		{ir.Call, "maxmag", f32.Times(3), f32.Times(3), 0, [][]uint64{floats(-3, -2, math.NaN()), floats(2, 2, 1)}, floats(-3, 2, 1)},
+		{ir.Call, "isnormal", f32.Times(3), i32.Times(3), 0, [][]uint64{floats(1e-40, 1, math.Inf(1))}, []uint64{0, minusOne, 0}},
 		{ir.Call, "fast_length", f32.Times(2), f32, 0, [][]uint64{floats(3, 4)}, floats(5)},
 	} {
 		v := &ir.Value{Op: c.op, Name: c.name, Type: c.to, Signed: c.signed}
