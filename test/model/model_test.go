@@ -60,6 +60,10 @@ K(reduce) { local uint tile[8]; const uint l = get_local_id(0);
 	if (l == 0) out[get_group_id(0)] = tile[0]; }
 typedef struct { uint a, b, c; } triple;
 K(records) { triple t = ((global const triple *)in)[I / 4], all[2] = {t, {1, 2, 3}}; out[I] = all[I & 1].b; }
+K(same) { uint x = in[I];
+	x = x * 3; // same
+	if (in != out) x += in[I ^ 1];
+	out[I] = x; }
 K(late) { uint sum = get_local_id(0);
 	for (uint i = 0; i < 40000; i++) sum = sum * 3 + i;
 	sum = sum * 5; // late
@@ -129,6 +133,7 @@ func TestChancesThatFollowFromTheSource(t *testing.T) {
 		{"it is in a sub-buffer, which is", "scale:ah read:d", 0, 1, 0},
 		{"a later kernel keeps 8 bits", "scale:ac low:cd read:d", 0, 0.25, 0},
 		{"it does so in place", "scale:ac low:cc read:c", 0, 0.25, 0},
+		{"the kernel asks whether it works in place", "same:aa read:a", 0, 1, 0},
 		{"8 bits are kept", "low:ac read:c", 0, 0.25, 0},
 		{"the same without the instruction model", "low:ac read:c", forecast.Instructions, 1, 0},
 		{"a sum rounds 11 of 32 bits away", "absorb:bc read:c", 0, 21.0 / 32, 0},

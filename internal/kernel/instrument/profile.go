@@ -36,6 +36,10 @@ func Traced(v *ir.Value) bool {
 	case ir.Atomic, ir.ImageRead, ir.ImageQuery, ir.Call, ir.Print, ir.FToU, ir.FToS, ir.ToHalf:
 		return true
 	case ir.Compare, ir.Bitcast:
+		if a := v.Args[0]; v.Op == ir.Compare && a.Type.Kind == ir.Pointer {
+			// Only the device knows where two objects lie, and two parameters may be given one buffer.
+			return len(a.Targets) != 1 || !slices.Equal(a.Targets, v.Args[1].Targets)
+		}
 		return v.Args[0].Type.Kind == ir.Float
 	}
 	return false

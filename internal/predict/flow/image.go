@@ -97,9 +97,10 @@ type tap struct {
 }
 
 func taps(x float64, size int64, s ir.Sampling) [2]tap {
-	if s.Edge == ir.Repeat {
+	switch s.Edge {
+	case ir.Repeat:
 		x -= math.Floor(x)
-	} else if s.Edge == ir.Mirror {
+	case ir.Mirror:
 		x = math.Abs(x - 2*math.RoundToEven(x/2))
 	}
 	if s.Normalized {
