@@ -33,13 +33,13 @@ func predict(t *testing.T, program harness.Command) (dir string, f *forecast.For
 	return dir, f
 }
 
-// predictEvenly makes every launch take a second, and its duplication another, so that no choice depends on this machine's timing.
+// predictEvenly makes every launch take an hour, and its duplication another, so that no load can make a run give up its script.
 func predictEvenly(t *testing.T, program harness.Command) (dir string, f *forecast.Forecast) {
 	t.Helper()
 	dir, f = predict(t, program)
 	for i := range f.Costs.Launches {
 		c := &f.Costs.Launches[i]
-		c.Kernel, c.After, c.Extra = 1, 0, 1
+		c.Kernel, c.After, c.Extra = 3600, 0, 3600
 	}
 	must(t, f.Save(dir))
 	return dir, f
