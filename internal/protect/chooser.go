@@ -47,9 +47,14 @@ func (c *Chooser) Meet(name string, source uint64) (k *Known, stranger bool) {
 	if k = c.kernels[identity{name, source}]; k != nil {
 		return k, false
 	}
-	k = &Known{planned: c.plan.find(name, source), classes: map[Size]*class{}}
+	planned := c.plan.find(name, source)
+	if planned != nil && planned.Source != source { // a text and its binary share one place in the script
+		k, _ = c.Meet(name, planned.Source)
+	} else {
+		k = &Known{planned: planned, classes: map[Size]*class{}}
+	}
 	c.kernels[identity{name, source}] = k
-	return k, k.planned == nil
+	return k, planned == nil
 }
 
 // Choose hears of every launch in turn, and returns nil for one that is to be left alone. So it does if the launch is not eligible.
@@ -63,6 +68,8 @@ func (c *Chooser) Choose(k *Known, items, written uint64, eligible bool, now flo
 	case !eligible || c.plan.Budget.All:
 	case c.scripted:
 		chosen = class.Chosen[nth/8]>>(nth%8)&1 != 0
+	case class.guessed() && c.plan.Budget.Percent < 100: // from there on, a launch of any length earns its own second run
+		chosen = false
 	default:
 		chosen = c.affords(class, c.plan.Budget.Of(c.own(now))-c.spent-c.committed)
 	}

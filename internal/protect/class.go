@@ -32,6 +32,9 @@ func newClass(c Class, launch uint64) *class {
 // worth is the expected SDC that a second of duplication removes.
 func (c *class) worth() float64 { return c.Risk * c.Run / c.Extra }
 
+// guessed reports whether neither the prediction nor this run has timed such a launch.
+func (c *class) guessed() bool { return c.Count == 0 && c.run.measured == 0 }
+
 func (c *class) doubted(duplicate bool) bool {
 	return c.run.measured < trusted || duplicate && c.guard.measured < trusted
 }

@@ -36,12 +36,25 @@ static void run(const char *name, size_t items, cl_mem a, cl_mem b) {
 	CHECK(clReleaseKernel(kernel));
 }
 
+// reload builds the program again from its binary, as a library with a cache does.
+static void reload(void) {
+	size_t size = INFO(size_t, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
+	unsigned char *binary = malloc(size);
+	CHECK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
+	program = CREATE(clCreateProgramWithBinary, rig.context, 1, &rig.device, &size, (const unsigned char **)&binary, NULL);
+	CHECK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+	free(binary);
+}
+
 // steps launches vital and idle in turn, $STEPS times on $ITEMS work-items, and then late $LATE times. Nothing reads what idle writes.
+// The last $RELOADED steps are from a binary.
 static void steps(void) {
 	size_t items = setting("ITEMS", WORDS);
 	begin();
 	cl_mem state = zeroed_buffer(rig.context, 0, items * sizeof(cl_uint)), spare = zeroed_buffer(rig.context, 0, items * sizeof(cl_uint));
 	for (size_t step = setting("STEPS", 8); step > 0; step--) {
+		if (step == setting("RELOADED", 0))
+			reload();
 		run("vital", items, state, NULL);
 		run("idle", items, spare, NULL);
 	}

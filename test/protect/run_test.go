@@ -100,6 +100,17 @@ func TestProcessesFollowOneScript(t *testing.T) {
 	wantDuplicated(program.Under("--protect", dir, "--budget", "25%").Succeed(t), 4, 4).WantMessage("duplicating 8 of 32 launches for 25.0%")
 }
 
+func TestKernelReloadedFromItsBinaryKeepsItsPlaceInTheScript(t *testing.T) {
+	t.Parallel()
+	program := harness.Program(t, "guarded", "steps").With("RELOADED=4")
+	dir, f := predictEvenly(t, program)
+	f.Launches[12].Chance = forecast.Chance{SDC: 1} // the seventh of vital, and the third from the binary
+	must(t, f.Save(dir))
+	flags := []string{"--protect", dir, "--budget", "7%"}
+	wantDuplicated(program.Under(append(flags, "--fault", "flip@launch=13")...).Succeed(t), 1).WantMessage("launch 13", "third run")
+	program.With("COMMENT=edited").Under(flags...).Succeed(t).WantMessage("does not know", `"vital"`)
+}
+
 func TestSkippedKernelIsNamedAndCompetes(t *testing.T) {
 	t.Parallel()
 	program := harness.Program(t, "soft", "cached").With("BINARY=" + filepath.Join(t.TempDir(), "binary"))

@@ -88,7 +88,7 @@ func (v *Coverage) print(out io.Writer) {
 	fmt.Fprintf(out, "With --budget %s, %d of %s were duplicated. That caught and corrected the fault in %s, counted as masked.\n",
 		v.Budget, v.Duplicated, prose.Count(v.Launches, "launch"), prose.Count(v.total.Corrected, "run"))
 	if !v.Exact {
-		fmt.Fprintln(out, "This is not the predicted run, so `durans run` chooses by the clock, and its choice varies a little from this one.")
+		fmt.Fprintln(out, "The launches or their times are not the predicted ones, so `durans run` chooses by the clock, and its choice varies a little from this one.")
 	}
 	if fmt.Fprintf(out, "Share of SDC covered: expected %.1f%%, ", 100*v.Expected); v.Measured == nil {
 		fmt.Fprintln(out, "and not measured, since no run would have been an SDC.")

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -41,7 +42,7 @@ func (l *Lab) Costs(ctx context.Context) (*forecast.Costs, error) {
 	for i, at := range l.places {
 		w, price := workOf(i)
 		kernel := max(times[w][(len(times[w])-1)/2], time.Nanosecond)
-		costs.Sources[w.kernel] = price.Source
+		costs.Sources[w.kernel] = cmp.Or(costs.Sources[w.kernel], price.Source) // it may have been built again from its binary
 		costs.Launches = append(costs.Launches, forecast.Cost{
 			Process: at.tape, Turn: at.launch, Items: price.Items, Written: price.Written,
 			Kernel: kernel.Seconds(), After: price.After.Seconds(), Extra: (kernel + price.Guard).Seconds(),

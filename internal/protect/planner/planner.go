@@ -48,19 +48,22 @@ func New(f *forecast.Forecast, budget protect.Budget, command []string) *Planned
 	}
 	p.Typical = all.mean()
 
-	own := all.run + all.after
-	for _, lot := range buy(p.classify(risk), budget.Of(own)) {
-		if class := &p.Kernels[lot.kernel].Classes[lot.class]; p.Scripted {
-			class.Chosen[lot.nth/8] |= 1 << (lot.nth % 8)
+	own, lots := all.run+all.after, p.classify(risk)
+	var chosen []int
+	if p.Scripted {
+		for _, lot := range buy(lots, budget.Of(own)) {
+			p.Kernels[lot.kernel].Classes[lot.class].Chosen[lot.nth/8] |= 1 << (lot.nth % 8)
+			chosen = append(chosen, lot.launches...)
 		}
-		p.Chosen, p.Overhead = p.Chosen+len(lot.launches), p.Overhead+lot.cost/own
-		for _, i := range lot.launches {
-			if p.predicted > 0 && f.Profile.Launches[i].Counts >= 0 {
-				p.Covered += risk[i] / p.predicted
-			}
+	} else { // the clock gets less than a script would, since it neither spends ahead nor tells a class's launches apart
+		chosen = Rehearse(&p.Plan, f.Profile, f.Costs).Duplicated
+	}
+	for _, i := range chosen {
+		if p.Overhead += f.Costs.Launches[i].Extra / own; p.predicted > 0 && f.Profile.Launches[i].Counts >= 0 {
+			p.Covered += risk[i] / p.predicted
 		}
 	}
-	p.Covered = min(p.Covered, 1)
+	p.Chosen, p.Covered = len(chosen), min(p.Covered, 1)
 	return p
 }
 

@@ -118,6 +118,26 @@ func TestAnotherRunKeepsToTheBudgetAndChoosesWell(t *testing.T) {
 	}
 }
 
+func TestLaunchOfUnknownLengthCannotBreakTheBudget(t *testing.T) {
+	earner := launch{'a', 100, 0, 1, 100} // it is too dear to duplicate, and leaves credit for what the next is guessed to cost
+	f := predict(append(launch{'c', 100, 0.5, 1e-3, 2e-3}.times(1000), earner))
+	plan := &New(f, protect.Budget{Percent: 20}, []string{"other"}).Plan
+	for _, long := range []launch{{'b', 100, 0.5, 10, 10}, {'c', 1000, 0.5, 10, 10}} {
+		if overhead, _ := simulate(plan, append(earner.times(2), long)); overhead > 0.2 {
+			t.Errorf("%+v brought the overhead to %.3f", long, overhead)
+		}
+	}
+}
+
+func TestShareForAnotherCommandIsWhatTheClockGets(t *testing.T) {
+	// Only a script can spend on the first launch what the later ones earn.
+	f := predict(append(launch{'a', 100, 0.9, 1, 1}.times(1), launch{'b', 100, 0.01, 1, 1}.times(10)...))
+	budget := protect.Budget{Percent: 10}
+	if script, clock := New(f, budget, f.Command), New(f, budget, []string{"other"}); script.Covered < 0.89 || clock.Covered > 0.02 {
+		t.Errorf("a script is to cover %v, and the clock %v", script.Covered, clock.Covered)
+	}
+}
+
 func TestKernelFromABinaryIsKnownByName(t *testing.T) {
 	chooser := protect.NewChooser(&New(predict(launch{'a', 1, 1, 1, 1}.times(1)), protect.Budget{}, []string{"program"}).Plan)
 	for source, want := range map[uint64]bool{0: false, 1: false, 2: true} {
