@@ -98,6 +98,7 @@ func TestKnownOutcomes(t *testing.T) {
 			"seen":        "sdc 1 wrong",
 			"overwritten": "masked",
 			"indexed":     "crash gather address out of range global",
+			"strip":       "crash pick address out of range image",
 			"looped":      "hang climb",
 			"printed":     "sdc",
 		} {

@@ -56,6 +56,20 @@ static void seen(void) {
 	print_hash(rig.queue, filled(1));
 }
 
+// The first kernel's numbers say which pixels of an image in a buffer the second reads.
+static void strip(void) {
+	begin();
+	cl_mem index = filled(1), out = buffer();
+	const cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER, .image_width = WORDS, .buffer = buffer()};
+	cl_mem image = CREATE(clCreateImage, rig.context, 0, &(cl_image_format){CL_RGBA, CL_UNSIGNED_INT8}, &shape, NULL);
+	program = build(rig.context,
+			"kernel void pick(read_only image1d_buffer_t in, global const int *index, global uint *out)\n"
+			"{ out[get_global_id(0)] = read_imageui(in, index[get_global_id(0)]).x; }", NULL);
+	CHECK(clEnqueueFillBuffer(rig.queue, shape.buffer, "abcd", 4, 0, SIZE, 0, NULL, NULL));
+	run("pick", 0, image, index, out);
+	print_hash(rig.queue, out);
+}
+
 static void overwritten(void) {
 	begin();
 	cl_mem values = filled(1);
@@ -164,5 +178,5 @@ static void cached(void) {
 	print_hash(rig.queue, values);
 }
 
-MAIN(SCENARIO(seen), SCENARIO(overwritten), SCENARIO(indexed), SCENARIO(looped), SCENARIO(printed), SCENARIO(rounded), SCENARIO(mixed),
+MAIN(SCENARIO(seen), SCENARIO(strip), SCENARIO(overwritten), SCENARIO(indexed), SCENARIO(looped), SCENARIO(printed), SCENARIO(rounded), SCENARIO(mixed),
 	SCENARIO(unread), SCENARIO(lent), SCENARIO(restless), SCENARIO(cached))

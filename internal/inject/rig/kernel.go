@@ -65,7 +65,9 @@ func (m *machine) launch(c *command.Command) (*launch, error) {
 		if form := op.Form(arg[0]); form == op.LocalSize {
 			size = binary.LittleEndian.Uint64(arg[1:])
 		} else if form == op.Object {
-			if o := m.objects[command.ID(binary.LittleEndian.Uint64(arg[1:]))]; o != nil {
+			if o := m.objects[command.ID(binary.LittleEndian.Uint64(arg[1:]))]; o != nil && o.Image != nil {
+				size = o.Image.Region[0]
+			} else if o != nil {
 				size = o.extent
 			}
 		}

@@ -33,8 +33,8 @@ type Hooks struct {
 
 // Checks makes the code safe on any data. A work-item that fails one stops, and its group stops at the next barrier.
 type Checks struct {
-	// Size gives an expression for the bytes of an object that is not Sized.
-	Size func(*ir.Object) string
+	// Size gives an expression for the bytes of a parameter's object that is not Sized, or for the pixels of an image in a buffer.
+	Size func(*ir.Param) string
 	// Verdict gives a crash a number below Sound.
 	Verdict func(fault.Crash) uint32
 	// Finish is run last by every work-item, with the least verdict that it has come to in the variable `verdict`.

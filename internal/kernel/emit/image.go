@@ -66,6 +66,9 @@ func (w *writer) checkCoordinates(v *ir.Value) {
 	for i, extent := range extents {
 		extents[i] = fmt.Sprintf("(%s >= (uint)get_image_%s(%s))", lane(coordinates, i), extent, operand(image))
 	}
+	if image.Param.Shape.Buffer { // whose width PoCL cannot give
+		extents[0] = fmt.Sprintf("(%s >= %s)", lane(coordinates, 0), w.Checks.Size(image.Param))
+	}
 	w.line("if (%s) %s", strings.Join(extents, " | "), Stop(w.verdict(v, OutOfRange, "image")))
 }
 

@@ -14,7 +14,7 @@ func (w *writer) size(o *ir.Object) string {
 	if o.Sized() {
 		return fmt.Sprintf("%dUL", o.Size)
 	}
-	return w.Checks.Size(o)
+	return w.Checks.Size(o.Param)
 }
 
 // aliased returns a name for a type that may share memory with any other, as every type of the IR may.

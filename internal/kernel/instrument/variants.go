@@ -149,7 +149,7 @@ func (p *Plan) checked(hooks emit.Hooks, first, finish string) *Variant {
 		return ""
 	}
 	hooks.Checks = &emit.Checks{
-		Size: func(o *ir.Object) string { return fmt.Sprintf("c[%d]", Sizes+o.Param.Index) },
+		Size: func(p *ir.Param) string { return fmt.Sprintf("c[%d]", Sizes+p.Index) },
 		Verdict: func(crash fault.Crash) uint32 {
 			n := uint32(len(v.verdicts)) + 1
 			if crash.Cause == emit.Divergence { // which any other crash brings about

@@ -101,7 +101,7 @@ type Grid struct {
 // Launch is what must be known of a launch.
 type Launch struct {
 	Grid Grid
-	// Sizes has, for each parameter, the bytes of its buffer or local memory: 0 for others, or a null pointer.
+	// Sizes has, for each parameter, the bytes of its buffer or local memory, or the width of its image: 0 for others, or a null pointer.
 	Sizes []uint64
 }
 
