@@ -34,8 +34,13 @@ func (t *table) String() string {
 	return text.String()
 }
 
+// print is for a study that has compared every run with a native one.
 func (t *table) print(out io.Writer, setup Setup, note string) error {
-	_, err := fmt.Fprintf(out, "%s\n\n%s\n%s\nEvery run gave the native result.\n", setup.heading(), t, note)
+	return t.printNoting(out, setup, note+"\nEvery run gave the native result.")
+}
+
+func (t *table) printNoting(out io.Writer, setup Setup, note string) error {
+	_, err := fmt.Fprintf(out, "%s\n\n%s\n%s\n", setup.heading(), t, note)
 	return err
 }
 

@@ -37,17 +37,24 @@ func NewChooser(plan *Plan) *Chooser {
 	return &Chooser{plan: plan, scripted: plan.Scripted, kernels: map[identity]*Known{}}
 }
 
-// Scripted reports whether every choice so far has been the script's.
-func (c *Chooser) Scripted() bool { return c.scripted }
+// Scripted reports whether no choice so far has rested on the clock.
+func (c *Chooser) Scripted() bool {
+	return c.scripted || c.plan.Budget.All || c.plan.Budget.Percent == 0
+}
 
 // Meet returns a kernel, and whether this is the first sight of one that the plan lacks.
 func (c *Chooser) Meet(name string, source uint64) (k *Known, stranger bool) {
 	if k = c.kernels[identity{name, source}]; k != nil {
 		return k, false
 	}
-	k = &Known{planned: c.plan.find(name, source), classes: map[Size]*class{}}
+	planned := c.plan.find(name, source)
+	if planned != nil && planned.Source != source { // a text and its binary share one place in the script
+		k, _ = c.Meet(name, planned.Source)
+	} else {
+		k = &Known{planned: planned, classes: map[Size]*class{}}
+	}
 	c.kernels[identity{name, source}] = k
-	return k, k.planned == nil
+	return k, planned == nil
 }
 
 // Choose hears of every launch in turn, and returns nil for one that is to be left alone. So it does if the launch is not eligible.
@@ -61,11 +68,13 @@ func (c *Chooser) Choose(k *Known, items, written uint64, eligible bool, now flo
 	case !eligible || c.plan.Budget.All:
 	case c.scripted:
 		chosen = class.Chosen[nth/8]>>(nth%8)&1 != 0
+	case class.guessed() && c.plan.Budget.Percent < 100: // from there on, a launch of any length earns its own second run
+		chosen = false
 	default:
 		chosen = c.affords(class, c.plan.Budget.Of(c.own(now))-c.spent-c.committed)
 	}
 	var choice *Choice
-	probe := eligible && !c.scripted && c.plan.Budget.Percent > 0 && class.doubted(chosen)
+	probe := eligible && !c.Scripted() && class.doubted(chosen)
 	if chosen || probe {
 		choice = &Choice{Duplicate: chosen, Probe: probe, class: class, expected: c.expected}
 	}
@@ -116,5 +125,5 @@ func (c *Chooser) Measure(choice *Choice, run, extra, now float64) {
 	c.scripted = c.scripted && !c.overspent(c.plan.Budget, now)
 }
 
-// Drop gives back the cost of a launch that was not duplicated after all.
+// Drop gives back the cost of a launch that will never be measured.
 func (c *Chooser) Drop(choice *Choice) { c.committed -= choice.cost }

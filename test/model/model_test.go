@@ -44,6 +44,9 @@ K(rare) { uint x = in[I];
 K(say) { uint x = in[I];
 	x = x * 3; // say
 	if (I == 3) printf("%u\n", x); }
+kernel void rounded(global const float *in, global float *out) { float x = in[I];
+	x = x * 0.5f; // rounded
+	if (I < 64) printf("100%% of %.2f\n", x); }
 kernel void spin(global const uint *in, global uint *out) { uint sum = 0;
 	for (int i = 0; i < (in[I] & 15); i++) sum = sum * 3 + i;
 	out[I] = sum; }
@@ -57,6 +60,19 @@ K(reduce) { local uint tile[8]; const uint l = get_local_id(0);
 	if (l == 0) out[get_group_id(0)] = tile[0]; }
 typedef struct { uint a, b, c; } triple;
 K(records) { triple t = ((global const triple *)in)[I / 4], all[2] = {t, {1, 2, 3}}; out[I] = all[I & 1].b; }
+K(same) { uint x = in[I];
+	x = x * 3; // same
+	if (in != out) x += in[I ^ 1];
+	out[I] = x; }
+K(late) { uint sum = get_local_id(0);
+	for (uint i = 0; i < 40000; i++) sum = sum * 3 + i;
+	sum = sum * 5; // late
+	out[I] = min(in[I], sum | 0x10000); }
+K(deep) { uint sum = get_local_id(0);
+	barrier(CLK_LOCAL_MEM_FENCE);
+	for (uint i = 0; i < 20000; i++) sum = sum * 3 + i;
+	sum = sum * 5; // deep
+	out[I] = min(in[I], sum | 0x10000); }
 K(long_) { uint x = in[I];
 	x = x * 3; // long_
 	uint sum = 0;
@@ -117,6 +133,7 @@ func TestChancesThatFollowFromTheSource(t *testing.T) {
 		{"it is in a sub-buffer, which is", "scale:ah read:d", 0, 1, 0},
 		{"a later kernel keeps 8 bits", "scale:ac low:cd read:d", 0, 0.25, 0},
 		{"it does so in place", "scale:ac low:cc read:c", 0, 0.25, 0},
+		{"the kernel asks whether it works in place", "same:aa read:a", 0, 1, 0},
 		{"8 bits are kept", "low:ac read:c", 0, 0.25, 0},
 		{"the same without the instruction model", "low:ac read:c", forecast.Instructions, 1, 0},
 		{"a sum rounds 11 of 32 bits away", "absorb:bc read:c", 0, 21.0 / 32, 0},
@@ -127,6 +144,9 @@ func TestChancesThatFollowFromTheSource(t *testing.T) {
 		{"the same without the control-flow model", "lucky:ac read:c", forecast.ControlFlow, 0, 0},
 		{"one work-item's path", "rare:ac read:c", 0, 1, 0},
 		{"one work-item prints", "say:ac", 0, 1.0 / 512, 0},
+		{"an eighth print it, rounded to half its bits", "rounded:bc", 0, 0.5 / 8, 0},
+		{"groups are too long to trace, and work-items are not", "late:ac read:c", 0, 0, 0},
+		{"there is room to trace only one group", "deep:ac read:c", 0, 0, 0},
 		{"one work-item is too long to trace", "long_:ac read:c", 0, 1, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -74,7 +74,7 @@ func TestRun(t *testing.T) {
 	t.Run("another run", func(t *testing.T) {
 		// How many it duplicates depends on the clock, but this budget buys some on any machine.
 		other := program.With("STEPS=300", "ITEMS=4096")
-		result := protected(other, "500%", "--fault", "kill@launch=40").Succeed(t).WantStdout(other.Succeed(t).Stdout)
+		result := protected(other, "500%", "--fault", "kill@launch=40").Succeed(t).WantStdout(other.Succeed(t).Stdout).WantMessage("chosen as they come")
 		if duplicated(result)[0] == 0 {
 			result.Fatalf("nothing was duplicated")
 		}
@@ -98,6 +98,17 @@ func TestProcessesFollowOneScript(t *testing.T) {
 	program := twice(harness.Program(t, "guarded", "steps"))
 	dir, _ := predictEvenly(t, program)
 	wantDuplicated(program.Under("--protect", dir, "--budget", "25%").Succeed(t), 4, 4).WantMessage("duplicating 8 of 32 launches for 25.0%")
+}
+
+func TestKernelReloadedFromItsBinaryKeepsItsPlaceInTheScript(t *testing.T) {
+	t.Parallel()
+	program := harness.Program(t, "guarded", "steps").With("RELOADED=4")
+	dir, f := predictEvenly(t, program)
+	f.Launches[12].Chance = forecast.Chance{SDC: 1} // the seventh of vital, and the third from the binary
+	must(t, f.Save(dir))
+	flags := []string{"--protect", dir, "--budget", "7%"}
+	wantDuplicated(program.Under(append(flags, "--fault", "flip@launch=13")...).Succeed(t), 1).WantMessage("launch 13", "third run")
+	program.With("COMMENT=edited").Under(flags...).Succeed(t).WantMessage("does not know", `"vital"`)
 }
 
 func TestSkippedKernelIsNamedAndCompetes(t *testing.T) {

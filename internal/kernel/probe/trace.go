@@ -8,7 +8,10 @@ import (
 )
 
 const (
+	// MaxWork bounds the instructions that are rebuilt from one launch's traces.
+	MaxWork = 2 << 20
 	// Units are drawn until they have wantedWork instructions, but from minUnits to maxUnits of them.
+	// A whole one tells more than several that are cut short, so fewer will do where MaxWork has no room for another.
 	wantedWork         = 300_000
 	minUnits, maxUnits = 3, 256
 	// maxItems bounds the work-items of the units that are drawn, and again of their neighbours.
@@ -17,10 +20,13 @@ const (
 	maxWords = 1 << 20
 )
 
-// Traces is a sample of a launch's units: its work-groups, or its work-items if the kernel cannot tell groups apart.
+// Traces is a sample of a launch's units: its work-groups, or its work-items if the kernel cannot tell groups apart,
+// or if its groups are long and do not cooperate.
 type Traces struct {
 	// Grid has all three dimensions, and Local is the size of a unit.
-	Grid  Grid
+	Grid Grid
+	// Group is the size of a work-group.
+	Group [3]uint64
 	Units []Unit
 
 	taken map[uint64]bool // by the index of its first work-item
@@ -55,9 +61,10 @@ func (p Profiler) Trace(d Device, l Launch, c *Census, grouping bool) (Traces, e
 	if err != nil || run.items() == 0 {
 		return Traces{}, err
 	}
-	t := Traces{Grid: run.grid, taken: map[uint64]bool{}}
-	if !p.grouped {
-		t.Grid.Local = [3]uint64{1, 1, 1}
+	t := Traces{Grid: run.grid, Group: run.grid.Local, taken: map[uint64]bool{}}
+	apart := uint64(0)
+	if long := c.work()/run.items()*(box{size: t.Group}).items() > 2*wantedWork; !p.grouped || long && !instrument.Cooperates(p.Code()) {
+		t.Grid.Local, apart = [3]uint64{1, 1, 1}, 1
 	}
 	if grouping {
 		t.choose(c)
@@ -70,7 +77,7 @@ func (p Profiler) Trace(d Device, l Launch, c *Census, grouping bool) (Traces, e
 	if run, err = p.watching(d, l, units+room*size*units); err != nil {
 		return t, err
 	}
-	run.watch.Set(instrument.Room, room, units, run.traceStart())
+	run.watch.Set(instrument.Room, room, units, run.traceStart(), apart)
 	for i, unit := range t.Units {
 		run.watch.Set(int(run.traceStart())+i, unit.Items[0].index)
 	}
@@ -104,7 +111,7 @@ func (t *Traces) choose(c *Census) {
 		if len(t.Units) < 2*most && t.add(idOf(item, t.Grid.Global), Unit{work: each * size}) {
 			work += each * size
 		}
-		return len(t.Units) >= most || len(t.Units) >= minUnits && work >= wantedWork
+		return len(t.Units) >= most || len(t.Units) >= minUnits && work >= wantedWork || work+each*size > MaxWork
 	})
 	t.surround()
 }

@@ -9,9 +9,6 @@ import (
 	"durans/internal/kernel/probe"
 )
 
-// maxEvents bounds the graphs of one launch.
-const maxEvents = 2 << 20
-
 // event is one execution of an instruction. Its index in the unit's is its time, and the fixed slots come first.
 type event struct {
 	slot, item int32
@@ -24,6 +21,7 @@ type event struct {
 // unit is a traced work-group or work-item, as a graph.
 type unit struct {
 	*code
+	traced probe.Unit
 	items  []item
 	events []event
 	args   []int32
@@ -44,18 +42,21 @@ type item struct {
 	cut bool
 }
 
+func (u *unit) cut() bool { return slices.ContainsFunc(u.items, func(it item) bool { return it.cut }) }
+
 // cursor is how far a work-item has been replayed.
 type cursor struct {
 	block  *ir.Block
 	next   int
 	latest []int32 // each slot's event
 	rest   []uint64
-	room   int
+	room   int // in events, and a copy takes one for every two cells that it touches
 }
 
 // newUnit replays a unit's work-items, each in turn up to its next barrier. It returns nil if the traces do not fit the code.
-func newUnit(c *code, traces []probe.Trace, room int, e *errant, stored []float64) *unit {
-	u := &unit{code: c, errant: e, instances: make([][]int32, c.fixed), memory: memory{index: map[uint64]int32{}, stored: stored}}
+func newUnit(c *code, traced probe.Unit, room int, e *errant, stored []float64) *unit {
+	traces := traced.Items
+	u := &unit{code: c, traced: traced, errant: e, instances: make([][]int32, c.fixed), memory: memory{index: map[uint64]int32{}, stored: stored}}
 	latest := make([]int32, len(c.slots))
 	for i := c.fixed; i < len(c.slots); i++ {
 		latest[i] = u.open(int32(i), -1)
@@ -111,7 +112,7 @@ func (u *unit) advance(i int32, at *cursor) (fits bool) {
 			u.args, u.operands = append(u.args, at.latest[arg]), append(u.operands, u.result(at.latest[arg]))
 		}
 		at.latest[s.ID] = e
-		switch {
+		switch touches := len(u.touches); {
 		case s.Op == ir.Barrier:
 			return true
 		case s.Op == ir.Return || s.Op == ir.Trap:
@@ -122,6 +123,8 @@ func (u *unit) advance(i int32, at *cursor) (fits bool) {
 			u.enter(i, at, s.Block.Succs[u.result(e)[0]])
 		case !u.record(e, at):
 			return false
+		case s.Op == ir.Copy || s.Op == ir.Fill || s.Op == ir.GroupCopy:
+			at.room -= (len(u.touches) - touches) / 2
 		}
 	}
 	return true
