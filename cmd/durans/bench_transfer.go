@@ -32,7 +32,7 @@ target does not change it.`,
 	only := onlyFlag(command, bench.TransferRows())
 	servers := listFlag(command, "server", "HOST:PORT", "use these 2 to 4 servers; repeatable", remote.ParseAddress)
 	file := keyFlag(command)
-	sizes := listFlag(command, "sizes", "SIZES", "the sizes of the messages (default 8,4KiB,64KiB,1MiB,64MiB)", parseMessageSize)
+	sizes := listFlag(command, "sizes", "SIZES", "the sizes of the messages (default 8,16KiB,1MiB,64MiB)", parseMessageSize)
 	watts := wattsFlag(command, "estimate the energy of each machine that has no meter from this power")
 	var result bench.Transfer
 	plotFlag(command, func() []byte { return result.Sheet().SVG() })
@@ -47,7 +47,7 @@ target does not change it.`,
 	return studyOf(open, command, 3, func() (err error) {
 		o = bench.TransferOptions{Servers: *servers, Key: file.path(), Sizes: slices.Compact(slices.Sorted(slices.Values(*sizes)))}
 		if len(o.Sizes) == 0 {
-			o.Sizes = []int{8, 4 << 10, 64 << 10, 1 << 20, bench.TargetSize}
+			o.Sizes = []int{8, 16 << 10, 1 << 20, bench.TargetSize}
 		}
 		o.Watts, err = watts()
 		return cmp.Or(err, checkTransferServers(command, o.Servers, file), bench.CheckNames(*only, bench.TransferRows()))

@@ -84,10 +84,10 @@ const messages, randomAccess = "messages", "random-access"
 
 var workloads = []workload{
 	{name: messages, example: "multi-pingpong"},
-	{name: "nbody", example: "multi-nbody", size: 1024, steps: 60},
-	{name: "himeno", example: "multi-himeno", size: 64, steps: 60},
-	{name: "sum", example: "multi-sum", size: 1 << 16, steps: 200},
-	{name: randomAccess, example: "multi-random", size: 20, steps: 16, updates: 1 << 17},
+	{name: "nbody", example: "multi-nbody", size: 1024, steps: 40},
+	{name: "himeno", example: "multi-himeno", size: 64, steps: 40},
+	{name: "sum", example: "multi-sum", size: 1 << 16, steps: 100},
+	{name: randomAccess, example: "multi-random", size: 20, steps: 8, updates: 1 << 17},
 }
 
 // singleShare is how many times fewer updates are made with one transfer each, which would otherwise take minutes.
@@ -105,7 +105,7 @@ func NewRemote(files layout.Layout, options Options, progress io.Writer) *Bench 
 type transferStudy struct {
 	Bench
 	servers []string
-	warmed  map[string]bool // by example, mode and number of servers
+	warmed  map[string]bool // by program
 }
 
 // Transfer measures messages between two servers, and then the workloads on two or more, under each model.
@@ -133,8 +133,13 @@ func (b *Bench) Transfer(o TransferOptions, only []string) (result Transfer, err
 		switch all := len(o.Servers); w.name {
 		case messages:
 			for _, w.size = range o.Sizes {
-				w.steps = min(max(32*mebibyte/w.size, 3), 300)
-				add(w, 2, staged, direct, auto, global)
+				if w.steps = min(max(32*mebibyte/w.size, 3), 150); w.size < TargetSize {
+					add(w, 2, staged, direct, auto, global)
+					continue
+				}
+				add(w, 2, staged, direct, auto)
+				w.steps = 1 // with a store for each word, that is long enough
+				add(w, 2, global)
 			}
 		case randomAccess:
 			add(w, all, staged, direct, global, batched)
@@ -188,10 +193,12 @@ func (w workload) work(m model) work {
 
 // runOn makes a short run before the first of a kind, to fill the drivers' caches of compiled kernels.
 func (s *transferStudy) runOn(w workload, servers int, m model) (sample, error) {
+	// RandomAccess compiles the number of devices into its kernels.
+	program := fmt.Sprint(w.example, m.mode, servers*min(w.updates, 1))
 	on := side{flags: []string{"--server", strings.Join(s.servers[:servers], ","), "--transfer", m.transfer}, env: []string{"OPENCL_DEVICE_COUNT="}}
 	if m == alone {
 		on.env[0] += "1"
-	} else if program := fmt.Sprint(w.example, m.mode, servers); !s.warmed[program] {
+	} else if !s.warmed[program] {
 		s.warmed[program] = true
 		if _, err := s.run(w.work(m).times(1), on); err != nil {
 			return sample{}, err

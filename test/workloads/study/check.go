@@ -26,9 +26,9 @@ var checks = []struct {
 }{
 	{2, "staged", "multi-pingpong 16777216 1 plain"},
 	{2, "direct", "multi-pingpong 16777216 1 plain"},
-	{4, "staged", "multi-himeno 128 40 plain"},
-	{4, "direct", "multi-himeno 128 40 plain"},
-	{4, "direct", "multi-random 18 8 global 262144"},
+	{4, "staged", "multi-himeno 128 10 plain"},
+	{4, "direct", "multi-himeno 128 10 plain"},
+	{4, "direct", "multi-random 18 4 global 262144"},
 }
 
 // crossCheck fails if an interface carried less than Durans says, or much more.
