@@ -12,10 +12,3 @@ func injectStudyCommand() *cobra.Command {
 	return study(command, 2, func() error { return bench.CheckNames(*only, bench.Injectable()) },
 		func(b *bench.Bench) (results, error) { return b.Inject(*only) })
 }
-
-func predictStudyCommand() *cobra.Command {
-	command := &cobra.Command{Use: "predict", Short: "Measure the time and memory of a prediction at ten times the work-items"}
-	only := onlyFlag(command, bench.Predictable())
-	return study(command, 3, func() error { return bench.CheckNames(*only, bench.Predictable()) },
-		func(b *bench.Bench) (results, error) { return b.Predict(*only) })
-}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -25,11 +24,10 @@ func devicesCommand() *cobra.Command {
 			return err
 		}
 		var list []devices.Device
-		tell := func(text string) { say(errors.New(text)) }
 		if command.Flags().Changed("lift") {
-			list, err = devices.Lift(files, *lift, tell)
+			list, err = devices.Lift(files, *lift, sayText)
 		} else {
-			list, err = devices.Examine(files, tell)
+			list, err = devices.Examine(files, sayText)
 		}
 		if err != nil {
 			return err

@@ -81,3 +81,11 @@ func listFlag[T any](command *cobra.Command, name, placeholder, usage string, pa
 		return all, nil
 	})
 }
+
+func parseSeed(text string) (uint64, error) {
+	seed, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return 0, errors.New("use a whole number from 0")
+	}
+	return seed, nil
+}

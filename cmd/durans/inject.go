@@ -7,20 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 
 	"durans/internal/inject/campaign"
 	"durans/internal/inject/store"
 	"durans/internal/inject/trial"
 	"durans/internal/kernel/fault"
 	"durans/internal/predict/forecast"
-	"durans/internal/prose"
 	"durans/internal/protect"
 	"durans/internal/slurm"
 )
@@ -119,39 +115,6 @@ crash or hang. The same command resumes a campaign, and more --runs extend it.`,
 	return command
 }
 
-func sayText(text string) { say(errors.New(text)) }
-
-func interruptible() (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
-}
-
-func injectTaskCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:    campaign.TaskCommand + " FOLDER",
-		Short:  "Make one task's share of the runs of `durans inject --slurm`",
-		Hidden: true,
-		Args:   cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			ctx, stop := interruptible()
-			defer stop()
-			if err := campaign.RunTask(ctx, args[0], sayText); ctx.Err() != nil {
-				return failure{errors.New("a signal ended the task")}
-			} else if err != nil {
-				return failure{err}
-			}
-			return nil
-		},
-	}
-}
-
-func parseSeed(text string) (uint64, error) {
-	seed, err := strconv.ParseUint(text, 10, 64)
-	if err != nil {
-		return 0, errors.New("use a whole number from 0")
-	}
-	return seed, nil
-}
-
 func conduct(ctx context.Context, o campaign.Options, csv string, asJSON bool) error {
 	c, err := campaign.Conduct(ctx, o)
 	if err != nil {
@@ -170,46 +133,4 @@ func conduct(ctx context.Context, o campaign.Options, csv string, asJSON bool) e
 		return fmt.Errorf("cannot write --csv (%w); the runs are stored, so repeat the command with another file", err)
 	}
 	return nil
-}
-
-// repeatRun takes the plan from the stored campaign, with which any part that is given must agree.
-func repeatRun(ctx context.Context, o campaign.Options, changed func(flag string) bool, protected func(*campaign.Options) error, id int, asJSON bool) error {
-	c, err := store.Load(o.Dir)
-	if err != nil {
-		return err
-	}
-	given := c.Plan
-	if len(o.Plan.Command) > 0 {
-		given.Command = o.Plan.Command
-	}
-	if changed("seed") {
-		given.Seed = o.Plan.Seed
-	}
-	if changed("fault") {
-		given.Kind = o.Plan.Kind
-	}
-	if slices.ContainsFunc([]string{"kernel", "line", "class"}, changed) {
-		given.Filter = o.Plan.Filter
-	}
-	if slices.ContainsFunc([]string{"type", "tolerance", "shape", "check"}, changed) {
-		given.Rule = o.Plan.Rule
-	}
-	o.Plan, o.Slurm = given, nil
-	if err := protected(&o); err != nil {
-		return err
-	}
-	if err := c.Differs(o.Dir, o.Plan); err != nil {
-		return err
-	}
-	o.Say("repeating with " + prose.Command(given.Command))
-	run, agrees, err := campaign.Repeat(ctx, o, c, id)
-	if err == nil && asJSON {
-		err = printJSON(map[string]any{"run": run, "agrees": agrees})
-	} else if err == nil {
-		err = campaign.PrintRun(os.Stdout, c, run)
-	}
-	if err == nil && !agrees {
-		err = fmt.Errorf("run %d has not ended as it did in the campaign; look for atomics or a race in the kernels that follow its fault", id)
-	}
-	return err
 }

@@ -2,11 +2,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"durans/internal/launch"
 )
@@ -35,7 +38,9 @@ func main() {
 	os.Exit(usageStatus)
 }
 
-func say(err error) { fmt.Fprintln(os.Stderr, "durans:", err) }
+func say(err error) { sayText(err.Error()) }
+
+func sayText(text string) { fmt.Fprintln(os.Stderr, "durans:", text) }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -83,4 +88,8 @@ func refuseUnknownCommand(command *cobra.Command, args []string) error {
 		return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
 	}
 	return fmt.Errorf("unknown command %q", args[0])
+}
+
+func interruptible() (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
 }

@@ -20,8 +20,9 @@ Each flag is also a variable: --kernel-timeout is DURANS_KERNEL_TIMEOUT, and so 
 A flag overrides its variable.
 
 A drill is a fault made on purpose. KIND is kill (end the worker that holds the
-device) or hang (stop it). WHEN is launch=N (at the Nth kernel launch), every=N
-(at every Nth), checkpoint=N or recovery=N (during the Nth).
+device), hang (stop it), ecc (corrupt device memory and raise an alarm) or flip
+(corrupt it and report nothing). WHEN is launch=N (at the Nth kernel launch),
+every=N (at every Nth), checkpoint=N or recovery=N (during the Nth).
 
 The exit status is the program's; or 125 if Durans could not start or a late
 alarm puts results in doubt, 126 if the program could not be run, and 127 if it

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
+	"durans/internal/inject/campaign"
 	"durans/internal/layout"
 	"durans/internal/slurm"
 )
@@ -19,6 +22,25 @@ func slurmNodeCommand() *cobra.Command {
 				err = slurm.RunNode(files)
 			}
 			if err != nil {
+				return failure{err}
+			}
+			return nil
+		},
+	}
+}
+
+func injectTaskCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    campaign.TaskCommand + " FOLDER",
+		Short:  "Make one task's share of the runs of `durans inject --slurm`",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			ctx, stop := interruptible()
+			defer stop()
+			if err := campaign.RunTask(ctx, args[0], sayText); ctx.Err() != nil {
+				return failure{errors.New("a signal ended the task")}
+			} else if err != nil {
 				return failure{err}
 			}
 			return nil

@@ -63,8 +63,14 @@ func New(files layout.Layout, id string, options Options, progress io.Writer) (*
 	if i < 0 {
 		return nil, fmt.Errorf("there is no device %q; `durans devices` lists them", id)
 	}
-	setup := Setup{Device: list[i].Name, Rounds: options.Rounds, Scale: options.Scale, Flags: append([]string{}, options.Flags...)}
-	return &Bench{Setup: setup, files: files, deviceID: list[i].ID, progress: progress}, nil
+	b := NewRemote(files, options, progress)
+	b.Device, b.deviceID = list[i].Name, list[i].ID
+	return b, nil
+}
+
+// NewRemote is New for a study on others' servers, which needs no device here.
+func NewRemote(files layout.Layout, options Options, progress io.Writer) *Bench {
+	return &Bench{Setup: Setup{Rounds: options.Rounds, Scale: options.Scale, Flags: append([]string{}, options.Flags...)}, files: files, progress: progress}
 }
 
 func (b *Bench) scaled(count int) int { return max(1, int(math.Round(float64(count)*b.Scale))) }

@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,11 +94,6 @@ const singleShare = 64
 
 // TransferRows returns the names of what Transfer can measure.
 func TransferRows() []string { return names(workloads) }
-
-// NewRemote is New for a study on others' servers, which needs no device here.
-func NewRemote(files layout.Layout, options Options, progress io.Writer) *Bench {
-	return &Bench{Setup: Setup{Rounds: options.Rounds, Scale: options.Scale, Flags: append([]string{}, options.Flags...)}, files: files, progress: progress}
-}
 
 // transferStudy is a Bench whose runs are all on servers.
 type transferStudy struct {

@@ -28,7 +28,8 @@ const (
 	fontSize, letterWidth    = 13, 8
 )
 
-var colours = []string{accent, "#d55e00", "#009e73"}
+// colours can be told apart with any common kind of colour blindness.
+var colours = []string{accent, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#555"}
 
 var escape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
 

@@ -24,9 +24,6 @@ type Sheet struct {
 
 const sheetWidth, sheetMargin, sheetTop, panelHeight, noteHeight = 1040, 20, 92, 230, 18
 
-// palette can be told apart with any common kind of colour blindness.
-var palette = []string{accent, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#555"}
-
 // SVG returns a whole document.
 func (s Sheet) SVG() []byte {
 	notes := sheetTop + panelHeight*len(s.Rows)
@@ -35,10 +32,10 @@ func (s Sheet) SVG() []byte {
 	legend := float64(sheetMargin)
 	colour := func(name string) string {
 		if !slices.Contains(names, name) {
-			out.text(legend, 72, "start", palette[len(names)%len(palette)], "● "+name, "")
+			out.text(legend, 72, "start", colours[len(names)%len(colours)], "● "+name, "")
 			names, legend = append(names, name), legend+float64(letterWidth*(len(name)+3))
 		}
-		return palette[slices.Index(names, name)%len(palette)]
+		return colours[slices.Index(names, name)%len(colours)]
 	}
 	for r, row := range s.Rows {
 		for i, p := range row {

@@ -1,0 +1,14 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"durans/internal/bench"
+)
+
+func predictStudyCommand() *cobra.Command {
+	command := &cobra.Command{Use: "predict", Short: "Measure the time and memory of a prediction at ten times the work-items"}
+	only := onlyFlag(command, bench.Predictable())
+	return study(command, 3, func() error { return bench.CheckNames(*only, bench.Predictable()) },
+		func(b *bench.Bench) (results, error) { return b.Predict(*only) })
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"durans/internal/inject/campaign"
+	"durans/internal/inject/store"
+	"durans/internal/prose"
+)
+
+// repeatRun takes the plan from the stored campaign, with which any part that is given must agree.
+func repeatRun(ctx context.Context, o campaign.Options, changed func(flag string) bool, protected func(*campaign.Options) error, id int, asJSON bool) error {
+	c, err := store.Load(o.Dir)
+	if err != nil {
+		return err
+	}
+	given := c.Plan
+	if len(o.Plan.Command) > 0 {
+		given.Command = o.Plan.Command
+	}
+	if changed("seed") {
+		given.Seed = o.Plan.Seed
+	}
+	if changed("fault") {
+		given.Kind = o.Plan.Kind
+	}
+	if slices.ContainsFunc([]string{"kernel", "line", "class"}, changed) {
+		given.Filter = o.Plan.Filter
+	}
+	if slices.ContainsFunc([]string{"type", "tolerance", "shape", "check"}, changed) {
+		given.Rule = o.Plan.Rule
+	}
+	o.Plan, o.Slurm = given, nil
+	if err := protected(&o); err != nil {
+		return err
+	}
+	if err := c.Differs(o.Dir, o.Plan); err != nil {
+		return err
+	}
+	o.Say("repeating with " + prose.Command(given.Command))
+	run, agrees, err := campaign.Repeat(ctx, o, c, id)
+	if err == nil && asJSON {
+		err = printJSON(map[string]any{"run": run, "agrees": agrees})
+	} else if err == nil {
+		err = campaign.PrintRun(os.Stdout, c, run)
+	}
+	if err == nil && !agrees {
+		err = fmt.Errorf("run %d has not ended as it did in the campaign; look for atomics or a race in the kernels that follow its fault", id)
+	}
+	return err
+}
