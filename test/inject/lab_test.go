@@ -148,6 +148,16 @@ func TestUsersJudge(t *testing.T) {
 	})
 }
 
+func TestReadingLessWithinTheToleranceIsAnSDC(t *testing.T) {
+	t.Parallel()
+	for scenario, want := range map[string]string{"same_reads": "masked", "short_read": "sdc", "short_last_read": "sdc", "no_last_read": "sdc"} {
+		s := open(t, harness.Program(t, "soft", scenario), lab.Config{Rule: trial.Rule{Type: "float", Tolerance: 1e-4}})
+		if got := s.flip(0, fault.Float, 0); summary(got) != want || !got.Live {
+			t.Errorf("%s: got %q, live %v; want %q", scenario, summary(got), got.Live, want)
+		}
+	}
+}
+
 // sample is not uniform over executions, so that it reaches rare instructions too.
 func (s subject) sample(n int) (trials []trial.Trial) {
 	for r := rand.New(rand.NewPCG(1, 2)); len(trials) < n; {

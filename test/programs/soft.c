@@ -125,6 +125,24 @@ static void rounded(void) {
 	}
 }
 
+// picky reads two large results, or as much as the arguments say if its first read is not exact.
+static void picky(size_t first, size_t second) {
+	static char bytes[2 << 20];
+	float values[WORDS];
+	begin();
+	cl_mem out = buffer(), large = zeroed_buffer(rig.context, 0, sizeof bytes);
+	run("halve", 0, out, NULL, NULL);
+	CHECK(clEnqueueReadBuffer(rig.queue, out, CL_TRUE, 0, SIZE, values, 0, NULL, NULL));
+	const size_t mebibytes[] = {values[3] == 2.5f ? 2 : first, values[3] == 2.5f ? 2 : second};
+	for (size_t i = 0; i < COUNT(mebibytes) && mebibytes[i]; i++)
+		CHECK(clEnqueueReadBuffer(rig.queue, large, CL_TRUE, 0, mebibytes[i] << 20, bytes, 0, NULL, NULL));
+}
+
+static void same_reads(void) { picky(2, 2); }
+static void short_read(void) { picky(1, 2); }
+static void short_last_read(void) { picky(2, 1); }
+static void no_last_read(void) { picky(2, 0); }
+
 // mixed has objects that come and go, sub-buffers, copies, uploads, two queues and several reads.
 static void mixed(void) {
 	begin();
@@ -179,4 +197,5 @@ static void cached(void) {
 }
 
 MAIN(SCENARIO(seen), SCENARIO(strip), SCENARIO(overwritten), SCENARIO(indexed), SCENARIO(looped), SCENARIO(printed), SCENARIO(rounded), SCENARIO(mixed),
-	SCENARIO(unread), SCENARIO(lent), SCENARIO(restless), SCENARIO(cached))
+	SCENARIO(unread), SCENARIO(lent), SCENARIO(restless), SCENARIO(cached),
+	SCENARIO(same_reads), SCENARIO(short_read), SCENARIO(short_last_read), SCENARIO(no_last_read))

@@ -151,6 +151,8 @@ func (l *Lab) live(ctx context.Context, at place, shot *rig.Shot, whole bool) (t
 		outcome = &trial.Outcome{Class: trial.Crash, Crash: &fault.Crash{Cause: "the program " + r.ending}}
 	case rule.Check != "" && r.strayed && !r.accepted:
 		outcome = &trial.Outcome{Class: trial.SDC, Spread: r.spread}
+	case rule.Check == "" && r.strayed && r.readAll < l.tapes: // a difference within the tolerance has made it read less
+		outcome = &trial.Outcome{Class: trial.SDC}
 	default:
 		outcome = &trial.Outcome{Class: trial.Masked}
 	}

@@ -25,8 +25,9 @@ type programRun struct {
 	errand
 	mu sync.Mutex
 	heard
-	clients int
-	failure error
+	// clients counts the processes that used OpenCL, and readAll those that made every recorded read.
+	clients, readAll int
+	failure          error
 
 	// ending says how the program ended, if not well. Accepted is the check command's verdict, and complaint has the last words of either.
 	ending    string
@@ -132,6 +133,9 @@ func (r *programRun) hear(conn net.Conn, settle func()) {
 		}
 		r.mu.Lock()
 		err := r.note(n)
+		if n.ReadAll {
+			r.readAll++
+		}
 		if n.Lost {
 			r.death = "died"
 		} else if first {

@@ -14,6 +14,8 @@ type follower struct {
 	order Order
 	tape  *tape.Tape
 	lanes map[command.ID]*track
+	// owed counts the tape's reads that have yet to be made to their end.
+	owed int
 }
 
 // track is how far a lane has got.
@@ -34,7 +36,11 @@ func newFollower(m *machine, line *Line, order Order) (f *follower, err error) {
 			f.track(s.Lane).launches = append(f.track(s.Lane).launches, s)
 		} else if s.Pieces != nil {
 			f.track(s.Lane).reads = append(f.track(s.Lane).reads, s)
+			f.owed++
 		}
+	}
+	if f.owed == 0 {
+		line.Tell(News{ReadAll: true})
 	}
 	if order.Surveyed {
 		err = f.load(order.Tape)
@@ -102,18 +108,24 @@ func (f *follower) runLaunch(c *command.Command) (r ran, news *News, err error) 
 	return r, news, nil
 }
 
-// compare judges a read once its last piece has come.
+// compare judges a read once it is as long as the recorded one. No piece says that it is the last, so a shorter
+// read shows only when another begins, or when the program ends with no ReadAll.
 func (f *follower) compare(c *command.Command) (*News, error) {
 	t := f.track(c.Lane)
 	if c.Offset == 0 {
+		if t.reading != nil {
+			f.line.Tell(*differs(f.order.Rule, nil, true))
+		}
 		t.reading, t.got = pop(&t.reads), t.got[:0]
 	}
 	if t.reading == nil { // it reads more than it did
 		return differs(f.order.Rule, nil, true), nil
 	}
-	last := &f.tape.Steps[t.reading.Pieces[len(t.reading.Pieces)-1]]
-	if t.got = append(t.got, c.Data...); c.Offset < last.Offset {
+	if t.got = append(t.got, c.Data...); uint64(len(t.got)) < f.tape.Length(t.reading) {
 		return nil, nil
+	}
+	if f.owed--; f.owed == 0 {
+		f.line.Tell(News{ReadAll: true})
 	}
 	want, err := f.tape.Whole(t.reading)
 	if t.reading = nil; err != nil || len(want) != len(t.got) {

@@ -64,6 +64,8 @@ type News struct {
 	// Strayed says that a result differs, and that the rule leaves the judging to the real program.
 	Strayed bool
 	Spread  *trial.Spread
+	// ReadAll says that the real program's process has made every read of its tape.
+	ReadAll bool
 	Final   bool
 }
 
