@@ -1,12 +1,14 @@
 package campaign
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
 
+	"durans/internal/inject/store"
 	"durans/test/harness"
 )
 
@@ -43,7 +45,8 @@ func TestAFolderThatDoesNotFitIsLeftAlone(t *testing.T) {
 
 	sound := d.read("out/campaign.db")
 	for statement, message := range map[string]string{
-		"PRAGMA user_version = 2": "use a newer Durans", "PRAGMA application_id = 0": "Durans did not write it", "DELETE FROM runs WHERE id = 2": "is damaged",
+		fmt.Sprint("PRAGMA user_version = ", store.Format+1): "use a newer Durans",
+		"PRAGMA application_id = 0":                          "Durans did not write it", "DELETE FROM runs WHERE id = 2": "is damaged",
 		"UPDATE runs SET outcome = json_set(outcome, '$.class', 'hang')": "fails its checksum",
 	} {
 		d.write("out/campaign.db", sound)
