@@ -126,7 +126,7 @@ func (r *Report) addCampaign(c *store.Campaign, all classes) {
 		named[summary.Name] = r.addKernel(summary)
 	}
 	builds := make([]*build, len(c.Profile.Kernels))
-	for i, executions := range c.Executions() {
+	for i, executions := range c.Profile.Executions() {
 		if k := named[c.Profile.Kernels[i].Name]; k != nil {
 			builds[i] = k.build(&c.Profile.Kernels[i])
 			for j, instruction := range builds[i].instructions {

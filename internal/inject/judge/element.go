@@ -3,6 +3,8 @@ package judge
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/x448/float16"
 )
 
 type family int
@@ -68,7 +70,7 @@ func (e element) value(bits uint64) float64 {
 		spare := 64 - 8*e.size
 		return float64(int64(bits<<spare) >> spare)
 	case e.size == 2:
-		return half(bits)
+		return float64(float16.Frombits(uint16(bits)).Float32())
 	case e.size == 4:
 		return float64(math.Float32frombits(uint32(bits)))
 	}
@@ -85,17 +87,4 @@ func (e element) distance(a, b uint64) float64 {
 		a, b = a^sign, b^sign
 	}
 	return float64(max(a, b) - min(a, b))
-}
-
-func half(bits uint64) float64 {
-	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&31), float64(bits&1023)
-	switch {
-	case exponent == 0:
-		return sign * math.Ldexp(fraction, -24)
-	case exponent < 31:
-		return sign * math.Ldexp(1024+fraction, exponent-25)
-	case fraction == 0:
-		return math.Inf(int(sign))
-	}
-	return math.NaN()
 }

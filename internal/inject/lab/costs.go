@@ -3,7 +3,6 @@ package lab
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -16,8 +15,11 @@ func (l *Lab) Costs(ctx context.Context) (*forecast.Costs, error) {
 	costs := &forecast.Costs{Sources: make([]uint64, len(l.profile.Kernels))}
 	prices := make([]*rig.Prices, l.tapes)
 	for i := range prices {
-		var err error
-		if prices[i], err = l.priceTape(ctx, i); err != nil {
+		err := l.playThrough(ctx, i, rig.Order{Price: true}, "the program's launches were timed")
+		if err == nil {
+			prices[i], err = rig.ReadPrices(l.tape(i))
+		}
+		if err != nil {
 			return nil, err
 		}
 		costs.Fixed, costs.PerByte = max(costs.Fixed, prices[i].Fixed.Seconds()), max(costs.PerByte, prices[i].PerByte)
@@ -49,19 +51,4 @@ func (l *Lab) Costs(ctx context.Context) (*forecast.Costs, error) {
 		})
 	}
 	return costs, nil
-}
-
-func (l *Lab) priceTape(ctx context.Context, i int) (*rig.Prices, error) {
-	p, err := l.startPlayer(i)
-	if err != nil {
-		return nil, err
-	}
-	defer p.close()
-	switch heard, err := p.ask(ctx, rig.Order{Tape: l.tape(i), Price: true}, 0); {
-	case err != nil:
-		return nil, err
-	case heard.death != "":
-		return nil, fmt.Errorf("the driver's process %s while the program's launches were timed", heard.death)
-	}
-	return rig.ReadPrices(l.tape(i))
 }

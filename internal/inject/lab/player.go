@@ -71,3 +71,18 @@ func (p *player) ask(ctx context.Context, order rig.Order, patience time.Duratio
 	}
 	return h, ctx.Err()
 }
+
+// playThrough has a new player carry out an order about a whole tape, with no fault. During ends the message if it dies.
+func (l *Lab) playThrough(ctx context.Context, tape int, order rig.Order, during string) error {
+	p, err := l.startPlayer(tape)
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	order.Tape = l.tape(tape)
+	heard, err := p.ask(ctx, order, 0)
+	if err == nil && heard.death != "" {
+		return fmt.Errorf("the driver's process %s while %s", heard.death, during)
+	}
+	return err
+}

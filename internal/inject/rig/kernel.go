@@ -2,11 +2,9 @@ package rig
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -26,13 +24,6 @@ type kernels struct {
 	builds   map[command.ID]*builds                    // by context
 	// profiling says that each kernel is a probe.Profiler's.
 	profiling bool
-}
-
-// builds is a context's instrumented code, and its control buffer.
-type builds struct {
-	programs map[[2]uint64]command.ID // by device and checksum
-	control  command.ID
-	size     uint64
 }
 
 func newKernels() kernels {
@@ -62,14 +53,13 @@ func (m *machine) launch(c *command.Command) (*launch, error) {
 	l.shape.Grid = probe.Grid{Dims: l.op.Dims, Offset: l.op.Offset, Global: l.op.Global, Local: l.op.Local, HasLocal: l.op.HasLocal}
 	for _, arg := range l.op.Args {
 		var size uint64
-		if form := op.Form(arg[0]); form == op.LocalSize {
+		switch o := m.objects[objectIn(arg)]; {
+		case op.Form(arg[0]) == op.LocalSize:
 			size = binary.LittleEndian.Uint64(arg[1:])
-		} else if form == op.Object {
-			if o := m.objects[command.ID(binary.LittleEndian.Uint64(arg[1:]))]; o != nil && o.Image != nil {
-				size = o.Image.Region[0]
-			} else if o != nil {
-				size = o.extent
-			}
+		case o != nil && o.Image != nil:
+			size = o.Image.Region[0]
+		case o != nil:
+			size = o.extent
 		}
 		l.shape.Sizes = append(l.shape.Sizes, size)
 	}
@@ -80,6 +70,14 @@ func (m *machine) launch(c *command.Command) (*launch, error) {
 		m.names[at] = l.program
 	}
 	return l, nil
+}
+
+// objectIn returns the memory object or sampler that an argument names, or zero.
+func objectIn(arg []byte) command.ID {
+	if op.Form(arg[0]) != op.Object {
+		return 0
+	}
+	return command.ID(binary.LittleEndian.Uint64(arg[1:]))
 }
 
 func (l *launch) key() string { return l.program + " " + l.name }
@@ -166,42 +164,15 @@ func (l *launch) Run(source, options, name string, grid probe.Grid, control []by
 	return m.move(command.Read, lane, b.control, 0, control)
 }
 
-func (m *machine) buildFor(b *builds, queue *op.Queue, source, options string) (command.ID, error) {
-	key := [2]uint64{uint64(queue.Device), xxh3.HashStringSeed(source, xxh3.HashString(options))}
-	if id := b.programs[key]; id != 0 {
-		return id, nil
-	}
-	recipe := op.Program{Step: op.Build, Context: queue.Context, Devices: []int{queue.Device}, Source: []byte(source), Options: []byte(options)}
-	id, answer, err := m.own(command.Command{Payload: op.Encode(op.Spec{Program: &recipe})})
-	if err != nil {
-		var built op.Built
-		if json.Unmarshal(answer, &built) == nil && len(built.Devices) > 0 {
-			first, _, _ := strings.Cut(strings.TrimSpace(string(built.Devices[0].Log)), "\n")
-			err = fmt.Errorf("%w: %s", err, first)
-		}
-		return 0, fmt.Errorf("its instrumented form does not build (%w)", err)
-	}
-	b.programs[key] = id
-	return id, nil
-}
-
-func (m *machine) fitControl(b *builds, lane command.ID, size uint64) (err error) {
-	if size > b.size {
-		m.driver.Destroy(b.control)
-		b.size = 0
-		if b.control, _, err = m.own(command.Command{Lane: lane, Size: size}); err == nil {
-			b.size = size
+// signature is all of a launch but which objects it uses, and what they hold.
+func (l *launch) signature() string {
+	text := fmt.Sprint(l.key(), l.shape)
+	for _, arg := range l.op.Args {
+		if op.Form(arg[0]) != op.Object {
+			text += fmt.Sprintf("%q", arg)
+		} else if o := l.m.objects[objectIn(arg)]; o != nil && o.Image != nil {
+			text += fmt.Sprint(o.Image.Format, o.Image.Region)
 		}
 	}
-	return err
-}
-
-func (m *machine) dropBuilds(context command.ID) {
-	if b := m.builds[context]; b != nil {
-		for _, id := range b.programs {
-			m.driver.Destroy(id)
-		}
-		m.driver.Destroy(b.control)
-		delete(m.builds, context)
-	}
+	return text
 }

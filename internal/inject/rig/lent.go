@@ -1,12 +1,10 @@
 package rig
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"durans/internal/command"
 	"durans/internal/inject/tape"
-	"durans/internal/opencl/op"
 )
 
 // exposed returns those of a step's Lent that its kernel has a store to. The recorded launch changed none, but a fault can.
@@ -17,14 +15,10 @@ func (l *launch) exposed(s *tape.Step) []int {
 	}
 	stored := map[command.ID]bool{}
 	for i, arg := range l.op.Args {
-		if op.Form(arg[0]) != op.Object || len(s.Lent) == 0 || !k.Stores(i) {
-			continue
+		if id := objectIn(arg); len(s.Lent) > 0 && l.m.objects[id] != nil && k.Stores(i) {
+			allocation, _ := l.m.part(id)
+			stored[allocation] = true
 		}
-		id := command.ID(binary.LittleEndian.Uint64(arg[1:]))
-		if o := l.m.objects[id]; o != nil && o.SubBuffer != nil {
-			id = o.SubBuffer.Buffer
-		}
-		stored[id] = true
 	}
 	return slices.DeleteFunc(slices.Clone(s.Lent), func(i int) bool { return !stored[s.Access[i].Mem] })
 }

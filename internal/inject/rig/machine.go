@@ -188,3 +188,14 @@ func (m *machine) deviceOf(lane command.ID) inventory.Info {
 	ref := m.objects[queue.Context].Context.Devices[queue.Device]
 	return m.driver.Inventory[ref.Platform].Devices[ref.Index]
 }
+
+// part returns the allocation that a memory object is in, and where.
+func (m *machine) part(id command.ID) (allocation command.ID, offset uint64) {
+	switch o := m.objects[id]; {
+	case o.SubBuffer != nil:
+		return o.SubBuffer.Buffer, o.SubBuffer.Region.Origin
+	case o.Image != nil && o.Image.Buffer != 0:
+		return m.part(o.Image.Buffer)
+	}
+	return id, 0
+}

@@ -1,4 +1,4 @@
-// Package rig is what a worker does for a campaign: it records a program, or runs it with a fault.
+// Package rig is what a worker does for a campaign or a prediction: it records a program, profiles or times it, or runs it with a fault.
 //
 // With the real program it stands between the worker and the driver (Stand). Without, it plays the tape
 // itself (Play). Either way commands run one at a time, and a fault is made and judged by the same code.
@@ -6,15 +6,11 @@ package rig
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
-	"os"
 	"sync"
 
-	"durans/internal/command"
 	"durans/internal/inject/trial"
 	"durans/internal/kernel/fault"
-	"durans/internal/kernel/probe"
 	"durans/internal/predict/forecast"
 )
 
@@ -27,7 +23,7 @@ const PlayArgument = "play"
 // Order is what a worker is to do about one tape. A player takes one after another.
 type Order struct {
 	Tape string
-	// Record and Survey each exclude all below.
+	// Record, Survey and Price each ask for that alone. With none, it is a run that is compared with the tape.
 	Record, Survey bool
 	Rule           trial.Rule
 	// Surveyed says that the tape has its Survey, and Wary that a fault in an earlier process may have corrupted this one's data.
@@ -36,7 +32,7 @@ type Order struct {
 	// Predict, with Survey, has it predict in place of making the control run, Without some parts of the model.
 	Predict bool
 	Without forecast.Parts
-	// Price, for a new player, excludes all else.
+	// Price needs a new player.
 	Price bool
 }
 
@@ -67,55 +63,6 @@ type News struct {
 	// ReadAll says that the real program's process has made every read of its tape.
 	ReadAll bool
 	Final   bool
-}
-
-// Survey is a tape's profile.
-type Survey struct {
-	Device   string
-	Kernels  []Surveyed
-	Launches []Launch
-	Counts   []probe.Counts
-	// Results is a checksum of all that the program read.
-	Results string
-	Outputs Outputs
-}
-
-// Surveyed is a kernel.
-type Surveyed struct {
-	trial.Kernel
-	// Key is the same for one function of one source, options and model of device.
-	Key    string
-	Steady bool
-	// Steps is the most that a work-item took in any launch.
-	Steps uint64
-	// Expected has, if it was predicted, each site's chances summed over its executions.
-	Expected []forecast.Chance
-}
-
-// Launch is a launch, and which of its lane's it is.
-type Launch struct {
-	trial.Launch
-	Lane command.ID
-	Nth  int
-	// Exposed has those of its step's Lent that a fault could make it write.
-	Exposed []int
-	// Chance is set if it was predicted.
-	Chance forecast.Chance
-}
-
-const surveySuffix = ".survey"
-
-// ReadSurvey returns what a player made of a tape.
-func ReadSurvey(tape string) (*Survey, error) {
-	s := new(Survey)
-	text, err := os.ReadFile(tape + surveySuffix)
-	if err == nil {
-		err = json.Unmarshal(text, s)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading the program's profile: %w", err)
-	}
-	return s, nil
 }
 
 // Line is a worker's connection to its campaign.

@@ -2,9 +2,7 @@ package rig
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"durans/internal/command"
@@ -13,41 +11,8 @@ import (
 	"durans/internal/worker"
 )
 
-// Prices is what a tape's launches take, and what duplicating them would.
-type Prices struct {
-	Launches []Price
-	// Fixed is Guard for a launch that writes next to nothing, and PerByte the seconds that each byte adds to a large one.
-	Fixed   time.Duration
-	PerByte float64
-}
-
-// Price is about one launch.
-type Price struct {
-	Source, Items, Written uint64
-	// Kernel is its time when it is queued behind others, and After that of the transfers and the host up to the next launch.
-	Kernel, After time.Duration
-	// Guard is the time of duplication's copies, comparisons and waits.
-	Guard time.Duration
-}
-
-const (
-	pricesSuffix = ".prices"
-	// maxQueued is how many launches are timed in one go.
-	maxQueued = 256
-)
-
-// ReadPrices returns what a player made of a tape.
-func ReadPrices(tape string) (*Prices, error) {
-	p := new(Prices)
-	text, err := os.ReadFile(tape + pricesSuffix)
-	if err == nil {
-		err = json.Unmarshal(text, p)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading the times of the program's launches: %w", err)
-	}
-	return p, nil
-}
+// maxQueued is how many launches are timed in one go.
+const maxQueued = 256
 
 // pricer plays a whole tape with its launches queued as the program's are, since waiting for each can take longer than a small kernel.
 type pricer struct {
@@ -68,8 +33,7 @@ func (p *player) priceTape(path string) error {
 	if err := r.collect(); err != nil {
 		return fmt.Errorf("timing the program: %w", err)
 	}
-	text, err := json.Marshal(r.result)
-	return unwritable(errors.Join(err, os.WriteFile(path+pricesSuffix, text, 0o600)))
+	return writeAnswer(path+pricesSuffix, r.result)
 }
 
 func (r *pricer) visit(s *tape.Step) error {

@@ -63,19 +63,11 @@ func newPredictor(s *surveyor, without forecast.Parts) *predictor {
 	for _, i := range s.tape.Launches {
 		if l := new(op.Launch); l.Decode(s.tape.Steps[i].Payload) == nil {
 			plan := p.plans[string(l.Name)]
-			plan.Launches, plan.all = plan.Launches+1, plan.all+items(l)
+			plan.Launches, plan.all = plan.Launches+1, plan.all+float64(l.Items())
 			p.plans[string(l.Name)] = plan
 		}
 	}
 	return p
-}
-
-func items(l *op.Launch) float64 {
-	n := 1.0
-	for _, size := range l.Global[:l.Dims] {
-		n *= float64(size)
-	}
-	return n
 }
 
 // progressOf plans by a kernel's name, since builds that are still to come cannot be told apart.
@@ -111,7 +103,7 @@ func (p *predictor) profile(step *tape.Step, l *launch, known *Surveyed) (int, e
 	}
 	counts := p.result.Counts[seen.counts]
 	entry.Usage, entry.Counts, known.Steps = seen.usage, counts.Sites, max(known.Steps, counts.Steps)
-	k.met, k.items, k.last = k.met+1, k.items+items(&l.op), entry
+	k.met, k.items, k.last = k.met+1, k.items+float64(l.op.Items()), entry
 	p.launches[step] = entry
 
 	due := k.items > k.due*k.all

@@ -2,7 +2,6 @@ package rig
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"durans/internal/command"
@@ -12,26 +11,12 @@ import (
 	"durans/internal/predict/flow"
 )
 
-// part returns the allocation that a memory object is in, and where.
-func (m *machine) part(id command.ID) (allocation command.ID, offset uint64) {
-	switch o := m.objects[id]; {
-	case o.SubBuffer != nil:
-		return o.SubBuffer.Buffer, o.SubBuffer.Region.Origin
-	case o.Image != nil && o.Image.Buffer != 0:
-		return m.part(o.Image.Buffer)
-	}
-	return id, 0
-}
-
 // arguments describes a launch's to the model. It also returns the allocation of each one that is a Memory, and zero for the rest.
 func (l *launch) arguments(exposed map[command.ID]bool) (all []flow.Argument, allocations []command.ID) {
 	allocations = make([]command.ID, len(l.op.Args))
 	for i, encoded := range l.op.Args {
 		arg := flow.Argument{Memory: i, Size: l.shape.Sizes[i]}
-		var id command.ID
-		if op.Form(encoded[0]) == op.Object {
-			id = command.ID(binary.LittleEndian.Uint64(encoded[1:]))
-		}
+		id := objectIn(encoded)
 		switch o := l.m.objects[id]; {
 		case o == nil:
 			arg.Bytes = encoded[1:]

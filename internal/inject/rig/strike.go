@@ -7,12 +7,10 @@ import (
 	"slices"
 
 	"durans/internal/command"
-	"durans/internal/inject/judge"
 	"durans/internal/inject/trial"
 	"durans/internal/kernel/fault"
 	"durans/internal/kernel/probe"
 	"durans/internal/opencl/op"
-	"durans/internal/printed"
 )
 
 // A work-item hangs when it takes more than hangFactor times the steps of any in a fault-free launch of its kernel, and hangSlack more.
@@ -147,37 +145,4 @@ func (s *striker) guard(l *launch) (*trial.Outcome, error) {
 	r, err := s.run(l.c)
 	l.printed = r.printed
 	return nil, err
-}
-
-func (l *launch) outcome(r probe.Report) *trial.Outcome {
-	switch {
-	case r.Crash != nil:
-		return &trial.Outcome{Class: trial.Crash, Crash: r.Crash, Kernel: l.name}
-	case r.Hang:
-		return &trial.Outcome{Class: trial.Hang, Kernel: l.name}
-	}
-	return nil
-}
-
-// judgeRead returns no news if the bytes are equal.
-func judgeRead(rule trial.Rule, want, got []byte) *News {
-	spread, wrong := judge.Compare(rule, want, got)
-	if spread == nil {
-		return nil
-	}
-	return differs(rule, spread, wrong)
-}
-
-func judgePrinted(rule trial.Rule, want, got []byte) *News {
-	if printed.Same(want, got) {
-		return nil
-	}
-	return differs(rule, nil, true)
-}
-
-func differs(rule trial.Rule, spread *trial.Spread, wrong bool) *News {
-	if !wrong || rule.Check != "" {
-		return &News{Strayed: true, Spread: spread}
-	}
-	return &News{Outcome: &trial.Outcome{Class: trial.SDC, Spread: spread}}
 }

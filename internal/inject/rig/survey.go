@@ -1,13 +1,10 @@
 package rig
 
 import (
-	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
@@ -62,8 +59,7 @@ func (p *player) surveyTape(order Order) error {
 		predicting.conclude()
 	}
 	s.result.Results, s.result.Outputs = results(p.tape), outputs(p.tape)
-	text, err := json.Marshal(s.result)
-	return unwritable(errors.Join(err, os.WriteFile(order.Tape+surveySuffix, text, 0o600)))
+	return writeAnswer(order.Tape+surveySuffix, s.result)
 }
 
 // results sums each lane's apart, since the order between lanes can differ from run to run.
@@ -202,17 +198,4 @@ func (s *surveyor) keepCounts(counts probe.Counts) int {
 		s.distinct[text], s.result.Counts = len(s.result.Counts), append(s.result.Counts, counts)
 	}
 	return s.distinct[text]
-}
-
-// signature is all of a launch but which objects it uses, and what they hold.
-func (l *launch) signature() string {
-	text := fmt.Sprint(l.key(), l.shape)
-	for _, arg := range l.op.Args {
-		if op.Form(arg[0]) != op.Object {
-			text += fmt.Sprintf("%q", arg)
-		} else if o := l.m.objects[command.ID(binary.LittleEndian.Uint64(arg[1:]))]; o != nil && o.Image != nil {
-			text += fmt.Sprint(o.Image.Format, o.Image.Region)
-		}
-	}
-	return text
 }

@@ -11,7 +11,7 @@ import (
 	"durans/internal/kernel/fault"
 )
 
-// Campaign is all that a folder holds.
+// Campaign is all that a folder's database holds.
 type Campaign struct {
 	Plan
 	Profile *trial.Profile
@@ -40,9 +40,6 @@ func (c *Campaign) SiteOf(run Run) *fault.Site {
 	}
 	return &c.KernelOf(run).Sites[run.Fault.Site]
 }
-
-// Executions returns those of the profile.
-func (c *Campaign) Executions() [][]uint64 { return c.Profile.Executions() }
 
 // check makes sure that every index in the campaign can be followed.
 func (c *Campaign) check() error {
@@ -93,8 +90,8 @@ func (c *Campaign) CheckRun(run Run) error {
 
 func within[T any](index int, list []T) bool { return index >= 0 && index < len(list) }
 
-// Fingerprint is the same for profiles in which every run's ID leads to the same fault.
-func Fingerprint(p *trial.Profile) string {
+// fingerprint is the same for profiles in which every run's ID leads to the same fault.
+func fingerprint(p *trial.Profile) string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %q %v %v", p.Identity, p.Device, p.Launches, p.Counts)
 	for _, kernel := range p.Kernels {

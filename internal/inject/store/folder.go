@@ -45,7 +45,7 @@ func (c *Campaign) SameProgram(dir string, profile *trial.Profile) error {
 		return fmt.Errorf("%s holds a campaign from another device (%q, not %q); %s", prose.Printable(dir), stored.Device, profile.Device, remedy)
 	case stored.Identity != profile.Identity:
 		return fmt.Errorf("%s holds a campaign with another program: the command is the same, but its kernels, launches or results have changed; %s", prose.Printable(dir), remedy)
-	case Fingerprint(stored) != Fingerprint(profile):
+	case fingerprint(stored) != fingerprint(profile):
 		return fmt.Errorf("%s holds a campaign whose kernels were compiled to other instructions, as by another clang or Durans; use the same ones, or %s", prose.Printable(dir), remedy)
 	}
 	return nil

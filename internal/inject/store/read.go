@@ -12,6 +12,7 @@ import (
 
 	"durans/internal/inject/trial"
 	"durans/internal/kernel/fault"
+	"durans/internal/predict/forecast"
 	"durans/internal/prose"
 )
 
@@ -162,4 +163,23 @@ func (t *transaction) readRuns(c *Campaign, counted int) {
 			c.Pending = append(c.Pending, run)
 		}
 	})
+}
+
+// LoadBoth reads the campaign and the prediction in dir, of which one may be nil. With neither the error is ErrNone.
+func LoadBoth(dir string) (*Campaign, *forecast.Forecast, error) {
+	c, err := Load(dir)
+	if err != nil && !errors.Is(err, ErrNone) {
+		return nil, nil, err
+	}
+	f, err := forecast.Load(dir)
+	switch {
+	case err != nil && !errors.Is(err, forecast.ErrNone):
+		return nil, nil, err
+	case c == nil && f == nil:
+		return nil, nil, fmt.Errorf("%s %w and no prediction; make one with `durans inject` or `durans predict`", prose.Printable(dir), ErrNone)
+	case c != nil && f != nil && storedCommand(c.Command) != storedCommand(f.Command):
+		return nil, nil, fmt.Errorf("%s holds a campaign with one program (%s) and a prediction for another (%s); move %s to a folder of its own",
+			prose.Printable(dir), storedCommand(c.Command), storedCommand(f.Command), forecast.FileName)
+	}
+	return c, f, nil
 }

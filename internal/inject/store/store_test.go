@@ -96,7 +96,7 @@ func TestSummaryHasOneEntryForEachNameAndNoPendingRun(t *testing.T) {
 	if got := sample().Kernels(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
-	if got := sample().Executions(); !reflect.DeepEqual(got, [][]uint64{{8, 19, 5}, {10, 0}, {}, {5}}) {
+	if got := sample().Profile.Executions(); !reflect.DeepEqual(got, [][]uint64{{8, 19, 5}, {10, 0}, {}, {5}}) {
 		t.Errorf("executions are %v", got)
 	}
 }

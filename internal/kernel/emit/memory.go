@@ -7,9 +7,6 @@ import (
 	"durans/internal/kernel/ir"
 )
 
-// In memory, a pointer has its object above an offset of this many bits.
-const offsetBits = 48
-
 func (w *writer) size(o *ir.Object) string {
 	if o.Sized() {
 		return fmt.Sprintf("%dUL", o.Size)
@@ -119,10 +116,10 @@ func (w *writer) load(v *ir.Value, at func(ir.Type, int) string) {
 	}
 	w.line("%s = %s;", operand(v), text)
 	if roams(v) {
-		w.line("%s = %s >> %d;", objectOf(v), operand(v), offsetBits)
+		w.line("%s = %s >> %d;", objectOf(v), operand(v), ir.OffsetBits)
 	}
 	if t.Kind == ir.Pointer {
-		w.line("%s = as_long(%[1]s << %d) >> %[2]d;", operand(v), 64-offsetBits)
+		w.line("%s = as_long(%[1]s << %d) >> %[2]d;", operand(v), 64-ir.OffsetBits)
 	}
 }
 
@@ -143,7 +140,7 @@ func (w *writer) store(v *ir.Value, at func(ir.Type, int) string) {
 	}
 	if t.Kind == ir.Pointer { // an offset that does not fit is kept out of range
 		text = fmt.Sprintf("((ulong)%s << %d | (ulong)clamp(as_long(%s), -(1L << %d), (1L << %[4]d) - 1) & %[5]dUL)",
-			objectOf(value), offsetBits, text, offsetBits-1, 1<<offsetBits-1)
+			objectOf(value), ir.OffsetBits, text, ir.OffsetBits-1, 1<<ir.OffsetBits-1)
 	}
 	if part == t {
 		w.line("%s = %s;", at(t, 0), text)

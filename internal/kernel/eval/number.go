@@ -2,7 +2,6 @@ package eval
 
 import (
 	"math"
-	"strings"
 
 	"github.com/x448/float16"
 
@@ -40,13 +39,10 @@ func FloatBits(x float64, bits int) uint64 {
 	return math.Float64bits(x)
 }
 
-// In memory, a pointer has its object's number above an offset of this many bits.
-const offsetBits = 48
-
 // Pack lays a value out as it is in memory.
 func Pack(bytes []byte, t ir.Type, words []uint64) {
 	if t.Kind == ir.Pointer {
-		words = []uint64{words[1]<<offsetBits | uint64(min(max(int64(words[0]), -1<<(offsetBits-1)), 1<<(offsetBits-1)-1))&Mask(offsetBits)}
+		words = []uint64{words[1]<<ir.OffsetBits | uint64(min(max(int64(words[0]), -1<<(ir.OffsetBits-1)), 1<<(ir.OffsetBits-1)-1))&Mask(ir.OffsetBits)}
 	}
 	size := (t.Bits + 7) / 8
 	for lane, word := range words {
@@ -67,7 +63,7 @@ func Unpack(words []uint64, t ir.Type, bytes []byte) {
 		words[lane] = word & Mask(t.Bits)
 	}
 	if t.Kind == ir.Pointer {
-		words[0], words[1] = uint64(Signed(words[0], offsetBits)), words[0]>>offsetBits
+		words[0], words[1] = uint64(Signed(words[0], ir.OffsetBits)), words[0]>>ir.OffsetBits
 	}
 }
 
@@ -98,40 +94,4 @@ func number(t ir.Type, signed bool) func(uint64) float64 {
 		return func(n uint64) float64 { return float64(Signed(n, t.Bits)) }
 	}
 	return func(n uint64) float64 { return float64(n) }
-}
-
-func conversion(v *ir.Value) scalar {
-	if len(v.Args) == 0 {
-		return nil
-	}
-	from, to := v.Args[0].Type, v.Type
-	switch v.Op {
-	case ir.FromHalf:
-		from.Kind = ir.Float
-	case ir.ToHalf:
-		to.Kind = ir.Float
-	case ir.Trunc, ir.ZExt, ir.SExt, ir.FResize, ir.FToU, ir.FToS, ir.UToF, ir.SToF:
-	default:
-		return nil
-	}
-	return convert(from, to, v.Op == ir.SExt || v.Op == ir.SToF, v.Op == ir.FToS, "")
-}
-
-// convert takes how as the end of a name such as convert_int_sat_rte. A float that is out of range is saturated in any case.
-func convert(from, to ir.Type, fromSigned, toSigned bool, how string) scalar {
-	read, round := number(from, fromSigned), math.Trunc
-	for suffix, f := range map[string]func(float64) float64{"_rte": math.RoundToEven, "_rtp": math.Ceil, "_rtn": math.Floor} {
-		if strings.HasSuffix(how, suffix) {
-			round = f
-		}
-	}
-	switch {
-	case to.Kind == ir.Float:
-		return func(a, _, _ uint64) uint64 { return FloatBits(read(a), to.Bits) }
-	case from.Kind == ir.Float || strings.Contains(how, "_sat"):
-		return func(a, _, _ uint64) uint64 { return Saturate(round(read(a)), to.Bits, toSigned) }
-	case fromSigned:
-		return func(a, _, _ uint64) uint64 { return uint64(Signed(a, from.Bits)) }
-	}
-	return func(a, _, _ uint64) uint64 { return a }
 }

@@ -29,6 +29,9 @@ var (
 	Address = Type{Pointer, 64, 1}
 )
 
+// OffsetBits is how many low bits of a pointer in memory are its offset. Its object's Number is above them.
+const OffsetBits = 48
+
 // Element returns the type of one lane.
 func (t Type) Element() Type { return t.Times(1) }
 

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sort"
 
 	"durans/internal/kernel/instrument"
 	"durans/internal/kernel/probe"
@@ -54,26 +53,6 @@ func Analyse(l *Launch, sharing int, seed uint64) (*Model, error) {
 		}
 	}
 	return m, nil
-}
-
-// spread draws from a weighted list in steps of the golden ratio, which leave no large gap however few are taken.
-type spread struct {
-	ends []float64
-	at   float64
-}
-
-func (s *spread) total() float64 {
-	if len(s.ends) == 0 {
-		return 0
-	}
-	return s.ends[len(s.ends)-1]
-}
-
-func (s *spread) add(weight float64) { s.ends = append(s.ends, s.total()+weight) }
-
-func (s *spread) next() int {
-	_, s.at = math.Modf(s.at + math.Phi)
-	return min(sort.SearchFloat64s(s.ends, s.at*s.total()), len(s.ends)-1)
 }
 
 // executions are a site's events in all the units.

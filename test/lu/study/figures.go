@@ -22,7 +22,7 @@ func (r results) pooled(w way, k kernel) (t store.Tally) {
 func (r results) weight(k kernel, s size) float64 {
 	c := r[campaign{pocl, k, s}]
 	var own, all uint64
-	for i, sites := range c.Executions() {
+	for i, sites := range c.Profile.Executions() {
 		for _, n := range sites {
 			if all += n; c.Profile.Kernels[i].Name == k.name {
 				own += n
