@@ -19,7 +19,7 @@ func (r *Report) caveats() []string {
 		say("The campaign judged by another rule (%s). The prediction takes any changed byte for an SDC, so the rates need not agree.", r.RuleFlags())
 	}
 	if r.Protect != nil {
-		say("The campaign duplicated launches (--budget %v). The prediction is for the program with no protection, so the rates need not agree.", r.Protect.Budget)
+		say("The campaign was made with --protect (--budget %v). The prediction is for the program with no protection, so the rates are not comparable.", r.Protect.Budget)
 	}
 	if len(r.Filter.Lines)+len(r.Filter.Classes) > 0 {
 		say("The campaign struck only some instructions (%s). The prediction covers them all, so rates need not agree where they include others.", r.Filter)

@@ -11,6 +11,7 @@ import (
 	"durans/internal/kernel/fault"
 	"durans/internal/predict/forecast"
 	"durans/internal/predict/predicttest"
+	"durans/internal/protect"
 )
 
 func instructions(k *Kernel) (all []string) {
@@ -57,16 +58,17 @@ func TestEachDifferenceHasItsCaveat(t *testing.T) {
 		f *forecast.Forecast
 	}
 	for words, change := range map[string]func(pair){
-		"":                       func(p pair) { p.Seed, p.Rule = 7, trial.Rule{Type: "float", Rows: 2, Columns: 2} },
-		"(--fault memory)":       func(p pair) { p.Kind = fault.Memory },
-		"--tolerance 0.5)":       func(p pair) { p.Rule = trial.Rule{Type: "float", Tolerance: 0.5} },
-		"rule (--check true)":    func(p pair) { p.Rule.Check = "true" },
-		"kernels (--kernel sum)": func(p pair) { p.Filter.Kernels = []string{"sum"} },
-		"(--class load)":         func(p pair) { p.Filter.Classes = []fault.Class{fault.Load} },
-		"another device (new)":   func(p pair) { p.Profile.Device = "new" },
-		"need not agree: sum.":   func(p pair) { p.Profile.Counts[1][0]++ },
-		"need not agree: scale.": func(p pair) { p.f.Profile.Kernels[0].Sites[1].Opcode = "fadd" },
-		"agree: sum, renamed.":   func(p pair) { p.f.Profile.Kernels[1].Name = "renamed" },
+		"":                         func(p pair) { p.Seed, p.Rule = 7, trial.Rule{Type: "float", Rows: 2, Columns: 2} },
+		"(--fault memory)":         func(p pair) { p.Kind = fault.Memory },
+		"--tolerance 0.5)":         func(p pair) { p.Rule = trial.Rule{Type: "float", Tolerance: 0.5} },
+		"rule (--check true)":      func(p pair) { p.Rule.Check = "true" },
+		"kernels (--kernel sum)":   func(p pair) { p.Filter.Kernels = []string{"sum"} },
+		"(--class load)":           func(p pair) { p.Filter.Classes = []fault.Class{fault.Load} },
+		"--protect (--budget all)": func(p pair) { p.Protect = &store.Protection{Budget: protect.Budget{All: true}} },
+		"another device (new)":     func(p pair) { p.Profile.Device = "new" },
+		"need not agree: sum.":     func(p pair) { p.Profile.Counts[1][0]++ },
+		"need not agree: scale.":   func(p pair) { p.f.Profile.Kernels[0].Sites[1].Opcode = "fadd" },
+		"agree: sum, renamed.":     func(p pair) { p.f.Profile.Kernels[1].Name = "renamed" },
 		"different work: sum.": func(p pair) {
 			p.Profile.Kernels[1], p.Profile.Launches[1].Counts = trial.Kernel{Name: "sum", Skipped: "its control run"}, -1
 		},
@@ -79,6 +81,19 @@ func TestEachDifferenceHasItsCaveat(t *testing.T) {
 		}
 		if _, err := r.HTML(); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestOnlyAProtectedCampaignIsSaidNotToBeComparable(t *testing.T) {
+	for _, f := range []*forecast.Forecast{nil, predicttest.Forecast()} {
+		for times, protection := range []*store.Protection{nil, {}} {
+			c := campaign(fault.OneBit)
+			c.Protect = protection
+			page, err := Combine(c, f).HTML()
+			if got := strings.Count(string(page), "not comparable"); err != nil || got != times {
+				t.Errorf("with %v, and a prediction %v, it is said %d times (%v)", protection, f != nil, got, err)
+			}
 		}
 	}
 }
