@@ -98,24 +98,42 @@ func (c *chain) readable(r command.Range) iter.Seq2[uint64, command.Range] {
 }
 
 // lastDifference waits to learn the offset of the last word in which r differs from its copy.
-// It uses the uint32 at the start of result.
 func (c *chain) lastDifference(r, saved command.Range, result command.ID) (offset uint64, differs bool) {
-	cell, word := c.cells.get(), command.Range{Mem: result, Size: 4, Mode: command.Writes}
-	defer c.cells.put(cell)
 	for at, part := range c.readable(r) {
-		c.step(func(after []worker.Ticket) (worker.Ticket, *worker.Failure) {
-			return c.Backend.Zero(c.lane.id, word, after)
-		})
-		c.step(func([]worker.Ticket) (worker.Ticket, *worker.Failure) {
-			return c.tools.Compare(c.lane.id, part, within(saved, at, part.Size), result)
-		})
-		c.transfer(command.Read, command.Range{Mem: result, Size: 4}, cell)
-		if c.wait(); c.failure != nil {
+		answer := c.ask(c.tools.Compare, part, within(saved, at, part.Size), result)
+		if c.failure != nil {
 			return 0, false
 		}
-		if n := binary.LittleEndian.Uint32(cell); n != 0 {
+		if n := binary.LittleEndian.Uint32(answer[:]); n != 0 {
 			offset, differs = at+4*uint64(n-1), true
 		}
 	}
 	return offset, differs
+}
+
+// differs waits to learn whether r means anything other than its copy does.
+func (c *chain) differs(r, saved command.Range, result command.ID) bool {
+	if c.tools.Unordered(r.Mem) {
+		return c.ask(c.tools.Balance, r, saved, result) != [grain]byte{}
+	}
+	_, differs := c.lastDifference(r, saved, result)
+	return differs
+}
+
+// comparison is Tools.Compare or Tools.Balance.
+type comparison func(lane command.ID, a, b command.Range, result command.ID) (worker.Ticket, *worker.Failure)
+
+// ask clears the start of result, and waits for what a tool leaves there. After a failure that is zeros.
+func (c *chain) ask(tool comparison, a, b command.Range, result command.ID) (answer [grain]byte) {
+	cell := c.cells.get()
+	defer c.cells.put(cell)
+	c.step(func(after []worker.Ticket) (worker.Ticket, *worker.Failure) {
+		return c.Backend.Zero(c.lane.id, command.Range{Mem: result, Size: grain, Mode: command.Writes}, after)
+	})
+	c.step(func([]worker.Ticket) (worker.Ticket, *worker.Failure) { return tool(c.lane.id, a, b, result) })
+	c.transfer(command.Read, command.Range{Mem: result, Size: grain}, cell)
+	if c.wait(); c.failure == nil {
+		copy(answer[:], cell)
+	}
+	return answer
 }

@@ -18,7 +18,7 @@ const (
 	grain = 16
 )
 
-// Tools is what detectors need of a device beyond commands. Sum and Compare are queued like commands.
+// Tools is what detectors need of a device beyond commands. Those that return a ticket are queued like commands.
 // Their ranges are in allocations that are Readable, and start at a multiple of 16 bytes.
 type Tools interface {
 	// Readable reports whether tools can read an allocation where it lies. Others are copied to plain memory first.
@@ -32,6 +32,12 @@ type Tools interface {
 	// Compare raises the uint32 at the start of result to the number, from 1, of the last
 	// 4-byte word in which a and b differ, or to its limit if the number is past that.
 	Compare(lane command.ID, a, b command.Range, result command.ID) (worker.Ticket, *worker.Failure)
+	// Unordered reports whether an allocation holds records that correct runs of a launch leave in any order.
+	// It is Readable, and launches use all of it.
+	Unordered(mem command.ID) bool
+	// Balance adds the records of such an allocation to the 16 bytes at the start of result, and takes away those of its copy.
+	// Any change within one record then shows there, and no change of order does.
+	Balance(lane command.ID, a, b command.Range, result command.ID) (worker.Ticket, *worker.Failure)
 }
 
 // Sum is one pass over some blocks, of which the last may be short.

@@ -98,6 +98,25 @@ func TestDuplicateVotes(t *testing.T) {
 	}
 }
 
+func TestDuplicateAllowsAnyOrderOnlyWhereItIsToldTo(t *testing.T) {
+	for _, c := range []struct {
+		mem  command.ID
+		runs []string
+		want command.Findings
+	}{
+		{1, []string{"abc", "cab"}, 0},
+		{1, []string{"abd", "cab", "bca"}, command.Settled},
+		{1, []string{"abc", "cad", "bca"}, command.Settled},
+		{2, []string{"abc", "cab", "bca"}, command.Erratic},
+	} {
+		d := newDevice(t, false)
+		d.unordered, d.kernel = 1, func(run int) { copy(d.memory[c.mem], c.runs[run-1]) }
+		if f := d.launch(command.Duplicate, d.allocate(1, 16), d.allocate(2, 16)); f != nil || d.found != c.want || d.runs != len(c.runs) {
+			t.Errorf("%+v: got %+v and findings %#x after %d runs", c, f, d.found, d.runs)
+		}
+	}
+}
+
 func TestDuplicateComparesWhatIsPrinted(t *testing.T) {
 	d := newDevice(t, false) // each run prints its own number
 	ticket, f := d.guard.Submit(launch(command.Duplicate|command.Prints), nil)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 	"testing"
 
 	"durans/internal/command"
@@ -17,9 +18,11 @@ type device struct {
 	guard  *Guard
 	memory map[command.ID][]byte
 	opaque map[command.ID]bool
-	room   int
-	kernel func(run int)
-	refuse *worker.Failure // the next launch
+	// unordered is an allocation whose records are single bytes.
+	unordered command.ID
+	room      int
+	kernel    func(run int)
+	refuse    *worker.Failure // the next launch
 
 	tickets     map[worker.Ticket]command.Kind // those not released
 	serial      uintptr
@@ -146,6 +149,15 @@ func (d *device) Compare(_ command.ID, a, b command.Range, result command.ID) (w
 			i--
 		}
 		binary.LittleEndian.PutUint32(d.memory[result], uint32(i/4+1))
+	}
+	return d.ticket(command.Mark)
+}
+
+func (d *device) Unordered(mem command.ID) bool { return mem == d.unordered }
+
+func (d *device) Balance(_ command.ID, a, b command.Range, result command.ID) (worker.Ticket, *worker.Failure) {
+	if !slices.Equal(slices.Sorted(slices.Values(d.forTool(a))), slices.Sorted(slices.Values(d.forTool(b)))) {
+		d.memory[result][grain-1]++
 	}
 	return d.ticket(command.Mark)
 }

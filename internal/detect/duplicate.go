@@ -150,7 +150,7 @@ func (t *trial) listen() []byte {
 
 func (t *trial) matches(copies []command.Range) bool {
 	for i, r := range t.ranges {
-		if _, differs := t.lastDifference(r, copies[i], t.result); differs {
+		if t.differs(r, copies[i], t.result) {
 			return false
 		}
 	}

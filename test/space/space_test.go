@@ -51,7 +51,6 @@ func TestEveryPlacementGivesTheResultOfOneDevice(t *testing.T) {
 		for name, c := range map[string]harness.Command{
 			"two devices": program.With(harness.TwoDevices).Under(),
 			"drills":      program.Under("--fault", "kill@every=13", "--checkpoint", "20ms"),
-			"detectors":   program.Under("--detect", "scrub,duplicate"),
 		} {
 			run(t, name, func(t *testing.T) {
 				result := c.Succeed(t).WantStdout(want).WantEvents("diverged", 0)
@@ -67,6 +66,24 @@ func TestEveryPlacementGivesTheResultOfOneDevice(t *testing.T) {
 			})
 		}
 	}
+}
+
+// Work-groups on several threads fill an outbox in another order each time.
+func TestDuplicateChecksTheStoresAndNotTheirOrder(t *testing.T) {
+	t.Parallel()
+	const threads = "POCL_MAX_PTHREAD_COUNT=4"
+	program := scenario(t, "model", 0).With(threads)
+	want := program.Under().Succeed(t).Stdout
+	unskipped := func(result harness.Result) harness.Result {
+		if strings.Contains(result.Stderr, "skips it") {
+			result.Fatalf("a kernel ran unchecked")
+		}
+		return result
+	}
+	unskipped(program.Under("--detect", "scrub,duplicate").Succeed(t)).WantStdout(want).WantNoFault()
+	flipped := unskipped(program.Under("--detect", "duplicate", "--fault", "flip@every=5").Succeed(t)).WantStdout(want)
+	flipped.WantEvents("fault", harness.RandomLaunches(flipped)/5)
+	unskipped(scenario(t, "flood", 0).With(threads).Under("--detect", "duplicate").Succeed(t)).WantNoFault().WantMessage("made 1048576 stores")
 }
 
 // Oclgrind says that it is a GPU among other things, so it gets the fence that a GPU would.

@@ -44,6 +44,7 @@ func (d *Driver) Create(c *command.Command) ([]byte, *worker.Failure) {
 		status = d.createQueue(o, spec.Queue)
 	case spec.Buffer != nil:
 		s := spec.Buffer
+		o.outbox = s.Outbox
 		o.handle, status = native.CreateBuffer(d.object(s.Context).handle, s.Flags, s.Size, nil)
 	case spec.SubBuffer != nil:
 		s := spec.SubBuffer

@@ -47,6 +47,7 @@ type object struct {
 	handle  abi.Handle
 	release func(abi.Handle) abi.Status
 	size    uint64 // of an allocation
+	outbox  bool
 	queue   bool
 	context abi.Handle   // of a queue
 	devices []abi.Handle // of a context

@@ -48,3 +48,36 @@ kernel void compare(global const uchar *a, ulong offset_a, global const uchar *b
 	if (last != 0)
 		atomic_max(result, convert_uint_sat(last));
 }
+
+ulong mix64(ulong h) {
+	h = (h ^ h >> 30) * 0xbf58476d1ce4e5b9UL;
+	h = (h ^ h >> 27) * 0x94d049bb133111ebUL;
+	return h ^ h >> 31;
+}
+
+// No two records have the same weight, and each bit of one decides all of it.
+uint4 weight(ulong2 record) {
+	record.x = mix64(record.x + mix64(record.y));
+	record.y = mix64(record.y + record.x);
+	return as_uint4(record);
+}
+
+// The records of an outbox are its stores and the pieces of its head. One that overflows keeps
+// whichever stores came first, so two that are at fault are equal: a fence delivers nothing from either.
+kernel void balance(global const ulong2 *a, global const ulong2 *b, ulong size, global uint *result) {
+	if (((global const uint *)a)[FAULTS] && ((global const uint *)b)[FAULTS])
+		return;
+	uint4 d = 0;
+	ulong at = first_piece();
+	for (ulong end = min(at + BLOCK, size); at < end; at += ITEMS * 16) {
+		ulong2 x = a[at / 16], y = b[at / 16];
+		if (x.x != y.x || x.y != y.y)
+			d += weight(x) - weight(y);
+	}
+	if (d.x | d.y | d.z | d.w) {
+		atomic_add(result, d.x);
+		atomic_add(result + 1, d.y);
+		atomic_add(result + 2, d.z);
+		atomic_add(result + 3, d.w);
+	}
+}

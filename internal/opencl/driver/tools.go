@@ -10,6 +10,7 @@ import (
 	"durans/internal/opencl/abi"
 	"durans/internal/opencl/native"
 	"durans/internal/opencl/op"
+	"durans/internal/opencl/space"
 	"durans/internal/worker"
 )
 
@@ -21,8 +22,8 @@ const toolItems = detect.SumSize / 4
 
 // toolkit is the detectors' kernels, built for one context at their first use.
 type toolkit struct {
-	program, sum, compare abi.Handle
-	group                 uint64 // always the same, since some drivers compile again for each
+	program, sum, compare, balance abi.Handle
+	group                          uint64 // always the same, since some drivers compile again for each
 }
 
 func (d *Driver) toolkit(context abi.Handle) (*toolkit, *worker.Failure) {
@@ -33,7 +34,7 @@ func (d *Driver) toolkit(context abi.Handle) (*toolkit, *worker.Failure) {
 	k := &toolkit{group: toolItems}
 	var status abi.Status
 	if k.program, status = fromSource(context, toolSource); status == abi.CL_SUCCESS {
-		options := fmt.Sprintf("-DBLOCK=%d -DITEMS=%d", detect.BlockSize, toolItems)
+		options := fmt.Sprintf("-DBLOCK=%d -DITEMS=%d -DFAULTS=%d", detect.BlockSize, toolItems, space.FaultsWord)
 		status = native.BuildProgram(k.program, 0, nil, abi.CString(options), 0, 0)
 	}
 	if status == abi.CL_SUCCESS {
@@ -41,6 +42,9 @@ func (d *Driver) toolkit(context abi.Handle) (*toolkit, *worker.Failure) {
 	}
 	if status == abi.CL_SUCCESS {
 		k.compare, status = native.CreateKernel(k.program, abi.CString("compare"))
+	}
+	if status == abi.CL_SUCCESS {
+		k.balance, status = native.CreateKernel(k.program, abi.CString("balance"))
 	}
 	if status != abi.CL_SUCCESS {
 		k.release()
@@ -63,7 +67,7 @@ func (d *Driver) releaseToolkit(context abi.Handle) {
 }
 
 func (k *toolkit) release() {
-	for _, kernel := range [...]abi.Handle{k.sum, k.compare} {
+	for _, kernel := range [...]abi.Handle{k.sum, k.compare, k.balance} {
 		if kernel != 0 {
 			native.ReleaseKernel(kernel)
 		}
@@ -117,6 +121,19 @@ func (d *Driver) Compare(lane command.ID, a, b command.Range, result command.ID)
 	}
 	s := d.begin(lane, nil)
 	return d.end(&s, d.runTool(&s, k, k.compare, a.Size, a.Mem, a.Offset, b.Mem, b.Offset, a.Size, result))
+}
+
+// Unordered implements detect.Tools.
+func (d *Driver) Unordered(mem command.ID) bool { return d.object(mem).outbox }
+
+// Balance implements detect.Tools.
+func (d *Driver) Balance(lane command.ID, a, b command.Range, result command.ID) (worker.Ticket, *worker.Failure) {
+	k, f := d.toolkit(d.object(lane).context)
+	if f != nil {
+		return worker.Ticket{}, f
+	}
+	s := d.begin(lane, nil)
+	return d.end(&s, d.runTool(&s, k, k.balance, a.Size, a.Mem, b.Mem, a.Size, result))
 }
 
 // Readable implements detect.Tools. A kernel's read of a write-only buffer is undefined, and a copy of one is not.

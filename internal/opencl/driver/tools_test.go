@@ -3,12 +3,14 @@ package driver
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 	"testing"
 
 	"durans/internal/command"
 	"durans/internal/detect"
 	"durans/internal/opencl/abi"
 	"durans/internal/opencl/op"
+	"durans/internal/opencl/space"
 	"durans/internal/worker"
 )
 
@@ -48,6 +50,40 @@ func TestToolsSeeAnyChangedByte(t *testing.T) {
 		if tag, word := sum(skip, 7), compare(); tag != 7 || int(word) != (at-skip)/4+1 {
 			t.Errorf("byte %d: the tag is %d, and the word %d", at, tag, word)
 		}
+	}
+}
+
+func TestBalanceSeesChangedStoresInAnyOrder(t *testing.T) {
+	const record, size = 16, 2*detect.BlockSize + 48
+	b := newBench(t)
+	mem, other, result := b.plain(size), b.plain(size), b.plain(record)
+	same := func(x, y []byte) bool {
+		b.write(mem, x)
+		b.write(other, y)
+		b.write(result, make([]byte, record))
+		ticket, f := b.driver.Balance(b.lane, command.Range{Mem: mem, Size: size}, command.Range{Mem: other, Size: size}, result)
+		b.must(f)
+		b.Release(ticket)
+		return [record]byte(b.read(result, record)) == [record]byte{}
+	}
+	outbox := noise(size)
+	clear(outbox[:record])
+	turned := slices.Concat(outbox[:record], outbox[size-3*record:], outbox[record:size-3*record])
+	if !same(outbox, turned) {
+		t.Fatal("a change of order counts")
+	}
+	for i := range 2 * record {
+		changed, at := bytes.Clone(turned), []int{i / 2, size - 1 - i/2}[i%2]
+		if changed[at] ^= 1 << (i % 8); same(outbox, changed) {
+			t.Errorf("a change in byte %d does not count", at)
+		}
+	}
+	traded := slices.Concat(outbox[:24], outbox[40:48], outbox[32:40], outbox[24:32], outbox[48:])
+	if same(outbox, traded) {
+		t.Error("two stores can trade their values")
+	}
+	if outbox[4*space.FaultsWord], traded[4*space.FaultsWord] = 1, 1; !same(outbox, traded) {
+		t.Error("stores that will never be delivered count")
 	}
 }
 

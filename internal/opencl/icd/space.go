@@ -136,9 +136,9 @@ func (r *Runtime) equip(s *globalSpace, i int) (what string, status abi.Status) 
 		return "cannot build the fence's kernels, which need OpenCL C 1.2 with 64-bit integers", status
 	}
 	m.code.hold()
-	for _, size := range s.Sizes(m.device, s.Capacity) {
+	for which, size := range s.Sizes(m.device, s.Capacity) {
 		// Unlike the program's buffers, these begin at the site that uses them.
-		spec := op.Spec{Buffer: &op.Buffer{Context: c.id, Flags: abi.CL_MEM_READ_WRITE, Size: size}}
+		spec := op.Spec{Buffer: &op.Buffer{Context: c.id, Flags: abi.CL_MEM_READ_WRITE, Size: size, Outbox: which == space.Outbox}}
 		id, answer := r.client.Create(client.Call{Domain: &c.domain, Site: d.site, Payload: op.Encode(spec), Home: m.queue.lane}, size)
 		if status = r.created(answer, nil); status != abi.CL_SUCCESS {
 			return fmt.Sprintf("has no room for a capacity of %d stores", s.Capacity), status

@@ -67,6 +67,8 @@ type Queue struct {
 type Buffer struct {
 	Context     command.ID
 	Flags, Size uint64
+	// Outbox says that it is one of a global space's.
+	Outbox bool `json:",omitempty"`
 }
 
 // SubBuffer is a part of a buffer.

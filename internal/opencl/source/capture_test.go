@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"durans/include"
+
 	"durans/internal/opencl/cltest"
 )
 
@@ -187,9 +189,13 @@ func TestBuiltIns(t *testing.T) {
 		{"atom_inc(p)", "", false, true},
 		{"atomic_fetch_add_explicit(p)", "", false, true},
 		{"#define DO(op) atomic_##op", "", false, true},
+		{"#include <durans/space.h>\n", "", false, false},
+		{"atom_inc(p)\n#include <durans/space.h>\n", "", false, true},
+		{"#include <durans/space.h>\natom_inc(p)", "", false, true},
 		{"", `-I/a//b -D "SAY=printf" -DADD=atomic_add`, true, true},
 	} {
-		if got := capture(c.text, c.options, "/w", nil, files{"/w/a.h": "printf"}.read); got.Prints != c.prints || got.Atomics != c.atomics {
+		headers := map[string]string{include.SpaceName: include.Space}
+		if got := capture(c.text, c.options, "/w", headers, files{"/w/a.h": "printf"}.read); got.Prints != c.prints || got.Atomics != c.atomics {
 			t.Errorf("%+v gave %+v", c, got)
 		}
 	}

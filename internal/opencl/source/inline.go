@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"durans/include"
 )
 
 const (
@@ -149,7 +151,10 @@ func (in *inliner) include(operands []string, from place, depth int) bool {
 	}
 	start := position{1, strconv.Quote(p.name)}
 	in.mark(start)
-	in.copy(p, start, depth+1)
+	atomics := in.uses.atomics
+	if in.copy(p, start, depth+1); p.text == include.Space { // a fence undoes the order that its atomics choose
+		in.uses.atomics = atomics
+	}
 	in.endLine()
 	if p.once != "" {
 		in.out.WriteString("#endif\n")

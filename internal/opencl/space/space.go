@@ -44,6 +44,9 @@ const (
 	digitBits  = 8
 )
 
+// FaultsWord is the place of Faults among the 32-bit numbers of an outbox. While that is not zero, none of its stores is delivered.
+const FaultsWord = 1
+
 // head is durans_space.
 type head struct {
 	Format, Faults, StrayPart, Parts, OwnPart, Capacity, IndexBits, FirstStore, Sealed uint32

@@ -172,5 +172,15 @@ void endless(void) {
 	puts("done");
 }
 
-MAIN(SCENARIO(model), SCENARIO(small_model), SCENARIO(endless), SCENARIO(conflicts), SCENARIO(overflow), SCENARIO(faults),
+// flood overflows an outbox with stores that all differ, so that it is chance which of them it keeps.
+void flood(void) {
+	begin();
+	open_space(8, 1 << 19);
+	store(0, 1 << 20, false);
+	EXPECT_EQUAL(w.fence(space, 0, NULL, NULL), CL_OUT_OF_RESOURCES);
+	close_space();
+	end();
+}
+
+MAIN(SCENARIO(model), SCENARIO(small_model), SCENARIO(endless), SCENARIO(flood), SCENARIO(conflicts), SCENARIO(overflow), SCENARIO(faults),
 	SCENARIO(misuse), SCENARIO(events), SCENARIO(releases), SCENARIO(leaks), SCENARIO(binaries))

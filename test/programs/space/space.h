@@ -57,7 +57,7 @@ static inline void release_all(const cl_mem *buffers, int n) {
 		CHECK(clReleaseMemObject(buffers[i]));
 }
 
-void model(void), small_model(void), endless(void);
+void model(void), small_model(void), endless(void), flood(void);
 void conflicts(void), overflow(void), faults(void), misuse(void), events(void), releases(void), leaks(void), binaries(void);
 
 #endif
