@@ -75,6 +75,8 @@ func (t *Tap) Take(m control.Meters) {
 		from, known := t.previous[id]
 		if t.previous[id] = r; known {
 			t.update(func(a *Account) { a.add(t.server, m, id, span{from, r}) })
+		} else if m.Last && r.Kind != "" {
+			t.update(func(a *Account) { a.note(lack{m.Machine, about(t.server, r.Name+" was read only at the end")}) })
 		}
 	}
 }

@@ -95,6 +95,8 @@ func TestTotals(t *testing.T) {
 			"50 J in the whole of 1 CPU package, which is partial (server s: package went unread for long enough to wrap around)"},
 		{"a long stop of a GPU's", 0, [][]control.Meters{{at("a", gpu, 0, 0), at("a", gpu, 3600, 1e6)}}, "1000 kJ in the whole of 1 GPU"},
 		{"a stuck counter", 0, [][]control.Meters{{at("a", cpu, 0, 5), at("a", cpu, 1, 5)}}, "not measured (server s: package did not advance)"},
+		{"a GPU that is read only at the end", 0, [][]control.Meters{{at("a", cpu, 0, 0), at("a", cpu, 1, 30), at("a", gpu, 1, 900)}},
+			"30 J in the whole of 1 CPU package, which is partial (server s: gpu was read only at the end)"},
 		{"no meter", 0, [][]control.Meters{{lacking(at("a", "", 0, 0)), at("a", "", 2, 0)}}, `not measured (server s: none\x1b)`},
 		{"one machine's estimate", 100, [][]control.Meters{{lacking(at("a", "", 0, 0)), at("a", "", 2, 0)}, {at("a", "", 1, 0), at("a", "", 3, 0)}},
 			"300 J as an estimate from --watts"},
@@ -130,6 +132,22 @@ func TestZones(t *testing.T) {
 		p.Write(energytest.Package1, "energy_uj", bad)
 		if names, err := ProbeRAPL(p.Path); len(names) != 2 || err == nil || !strings.Contains(err.Error(), "package-1") {
 			t.Errorf("with a counter of %v, the zones are %q (%v)", bad, names, err)
+		}
+	}
+}
+
+func TestDiesThatShareAMeterCountOnce(t *testing.T) {
+	p := energytest.New(t, 5)
+	p.Write(energytest.Package0, "name", "package-0-die-0")
+	p.Write(energytest.Package1, "name", "package-0-die-1")
+	defer func(actual func() bool) { diesHaveMeters = actual }(diesHaveMeters)
+	for apart, want := range map[bool][]string{
+		true:  {"package-0-die-0", "package-0-die-0/dram", "package-0-die-1"},
+		false: {"package-0", "package-0/dram"},
+	} {
+		diesHaveMeters = func() bool { return apart }
+		if names, err := ProbeRAPL(p.Path); !slices.Equal(names, want) || err != nil {
+			t.Errorf("the zones are %q (%v), want %q", names, err, want)
 		}
 	}
 }

@@ -1,14 +1,17 @@
 package energy
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"durans/internal/control"
@@ -34,6 +37,12 @@ type zone struct {
 	name, folder string
 }
 
+// diesHaveMeters is true of Intel's CPUs alone. Before Linux 6.12, each die of AMD's has a zone that shows the whole package's counter.
+var diesHaveMeters = sync.OnceValue(func() bool {
+	text, _ := os.ReadFile("/proc/cpuinfo") // without it, too little is the smaller error
+	return bytes.Contains(text, []byte("GenuineIntel"))
+})
+
 // findZones returns the packages and their memory. A package includes its core and uncore, and psys includes the packages.
 func findZones(powercap string) (zones []zone) {
 	entries, _ := os.ReadDir(powercap) // with no folder, there is no zone
@@ -46,11 +55,18 @@ func findZones(powercap string) (zones []zone) {
 		folder := filepath.Join(powercap, entry.Name())
 		text, _ := os.ReadFile(filepath.Join(folder, "name")) // nor is one with no name
 		name := strings.TrimSpace(string(text))
+		if whole, _, isDie := strings.Cut(name, "-die-"); isDie && !diesHaveMeters() {
+			name = whole
+		}
 		names[numbers] = name
+		z := zone{control.PackageMeter, name, folder}
 		if parent, _, _ := strings.Cut(numbers, ":"); name == "dram" {
-			zones = append(zones, zone{control.DRAMMeter, names[parent] + "/dram", folder})
-		} else if strings.HasPrefix(name, "package-") {
-			zones = append(zones, zone{control.PackageMeter, name, folder})
+			z.kind, z.name = control.DRAMMeter, names[parent]+"/dram"
+		} else if !strings.HasPrefix(name, "package-") {
+			continue
+		}
+		if !slices.ContainsFunc(zones, func(other zone) bool { return other.name == z.name }) {
+			zones = append(zones, z)
 		}
 	}
 	return zones

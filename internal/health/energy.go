@@ -12,6 +12,12 @@ import (
 
 var energySymbols = []string{"nvmlDeviceGetHandleByUUID", "nvmlDeviceGetHandleByPciBusId_v2", "nvmlDeviceGetUUID", "nvmlDeviceGetTotalEnergyConsumption"}
 
+// integrated is the address of the GPU in a CPU of Intel's, which the package's meter includes.
+const integrated = "0000:00:02.0"
+
+// DrawsApart reports whether a device draws power that no CPU's meter counts, so that a total without it is partial.
+func DrawsApart(d control.Device) bool { return Covers(d) || d.PCI != "" && d.PCI != integrated }
+
 // Energy reads the counter of the GPU that a device is, or is part of. It holds the GPU only meanwhile,
 // and leaves one in quarantine alone, so that it never stands in the way of a reset.
 func (m *Monitor) Energy(d control.Device) (control.Reading, error) {

@@ -56,7 +56,7 @@ func (s *supervisor) use(id string) (string, error) {
 		return "", fmt.Errorf("the run has no device %s", id)
 	}
 	from, to, err := s.settle(p.originals[i])
-	if meters := s.tenant.meter(); err == nil && meters != nil && health.Covers(to.device) {
+	if meters := s.tenant.meter(); err == nil && meters != nil && health.DrawsApart(to.device) {
 		meters.AddGPU(p.named(to.device), true)
 	}
 	if err != nil || same(from, to.device) {

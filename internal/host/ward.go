@@ -69,10 +69,10 @@ func (l *lease) admit() (doubt string, err error) {
 	return w.doubt, err
 }
 
-// supervise plans a worker's use of its devices. It returns nil if there is nothing to watch and nothing has moved.
+// supervise plans a worker's use of its devices. It returns nil if there is nothing to watch or meter, and nothing has moved.
 func (l *lease) supervise(w *worker) (*supervisor, error) {
 	t := l.tenant
-	if !t.host.watching && slices.Equal(w.ready.Devices, t.terms.Devices) {
+	if !slices.ContainsFunc(t.host.pool.devices, health.DrawsApart) && slices.Equal(w.ready.Devices, t.terms.Devices) {
 		return nil, nil
 	}
 	t.ward.mu.Lock()

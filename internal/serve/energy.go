@@ -30,7 +30,7 @@ func newMeters(h *host.Host) *meters {
 	m := &meters{account: energy.NewAccount(0)}
 	m.watch = h.Machine().Watch(energy.NewTap("", m.account).Take)
 	for _, d := range h.Devices() {
-		if health.Covers(d) {
+		if health.DrawsApart(d) {
 			m.watch.AddGPU(d, false)
 		}
 	}

@@ -72,6 +72,15 @@ func TestEnergyIsPartial(t *testing.T) {
 	}
 }
 
+func TestEnergyWithoutAnotherVendorsGPUIsPartial(t *testing.T) {
+	const intel = 0x8086
+	m, rapl := newMeteredMachine(t, 1)
+	m.Set(0, gpu.Vendor, intel)
+	s := m.start("first", "--fault", "kill@launch=2").step()
+	rapl.SetAll(6 * joule)
+	wantEnergy(s.step().finish(), 30, "only the meters of NVIDIA's GPUs are read")
+}
+
 func TestEnergyWithNoMeter(t *testing.T) {
 	job := harness.Program(t, "jobs", "quick")
 	wantEnergy(job.Under("--checkpoint", "sync").Succeed(t).WantMessage("energy not measured (there is no RAPL meter)"), 0, "no RAPL")

@@ -40,6 +40,7 @@ const (
 	Old                 // the driver does not know the field of the recovery action
 
 	Hidden     // OpenCL does not list the device
+	Vendor     // what OpenCL gives, unless it is zero
 	Corrupt    // Silently or Counted, for the next read
 	Failures   // how many more workers get a driver's error from a launch
 	FailureXid // what is posted then
@@ -61,7 +62,7 @@ const (
 	XidEvents          = 8
 )
 
-const gpus, xidRing, fields = 3, 48, 65
+const gpus, xidRing, fields = 3, 48, 66
 
 // GPU returns the identity of a board's nth GPU.
 func GPU(n int) control.Device {

@@ -10,7 +10,7 @@ enum { GPUS = 3, XIDS = 48 };
 // GPU n is at the address 0000:0(n+1):00.0, and each byte of its UUID is 0xa0 + n.
 typedef volatile struct {
 	int64_t ecc, action, status, delay, hang, events, old;
-	int64_t hidden, corrupt, failures, failure_xid;
+	int64_t hidden, vendor, corrupt, failures, failure_xid;
 	int64_t launches, sessions, calls, posted, energy, metered;
 	int64_t xids[XIDS];
 } gpu;

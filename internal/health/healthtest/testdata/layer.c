@@ -51,7 +51,7 @@ static cl_int get_info(cl_device_id device, cl_device_info param, size_t room, v
 	char bytes[4096];
 	switch (param) {
 	case CL_DEVICE_VENDOR_ID:
-		return answer(&(cl_uint){0x10de}, sizeof(cl_uint), room, out, size_out);
+		return answer(&(cl_uint){board[number(device)].vendor ?: 0x10de}, sizeof(cl_uint), room, out, size_out);
 	case CL_DEVICE_UUID_KHR:
 		return answer(memset(bytes, 0xa0 + number(device), CL_UUID_SIZE_KHR), CL_UUID_SIZE_KHR, room, out, size_out);
 	case CL_DEVICE_PCI_BUS_INFO_KHR:
