@@ -135,6 +135,7 @@ func TestRules(t *testing.T) {
 			failed + "part 1 were compiled with another version",
 			failed + "part 2 damaged their outbox",
 		},
+		"sharing": {failed + "part 1 made 33 stores", "delivered nothing: part 1 is in a buffer that another space's fence has failed on"},
 		"misuse": {
 			cannot + "it takes lists", cannot + "a word has 4 or 8 bytes, not 2", cannot + "the capacity",
 			cannot + "part 1 has no valid queue", cannot + "part 1 has the queue of an earlier part", cannot + "part 1 is not a buffer",
@@ -142,8 +143,9 @@ func TestRules(t *testing.T) {
 			"a fence takes a global space", `argument 0 of kernel "store" must come from`, `argument 0 of kernel "plain" is a global space`,
 			`kernel "store" was launched on a queue that is not`,
 		},
-		"events":   {"while another thread was in", "two threads are in the fence"},
-		"releases": {"released with no fence after its last launch", "a fence takes a global space"},
+		"events":    {"while another thread was in", "two threads are in the fence"},
+		"cancelled": {"while another thread was in", "delivered nothing: a command on its queues failed with CL_EXEC_STATUS_ERROR"},
+		"releases":  {"released with no fence after its last launch", "a fence takes a global space"},
 	} {
 		run(t, name, func(t *testing.T) {
 			result := scenario(t, name, 0).Remote(t, servers...).Succeed(t).WantNoFault()

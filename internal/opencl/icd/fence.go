@@ -45,6 +45,7 @@ func (r *Runtime) EnqueueFenceDURANS(h abi.Handle, n uint32, list, event *abi.Ha
 	defer func() { s.fencing = false }()
 	f := fence{globalSpace: s, r: r, reports: make([]space.Report, len(s.members))}
 	f.collect()
+	f.checkParts()
 	delivered := f.deliver()
 	if status := cmp.Or(m.context.status(), f.spoil()); status != abi.CL_SUCCESS || event == nil {
 		return status
@@ -123,13 +124,25 @@ func (f *fence) judge(heads [][]byte) {
 		}
 		f.reports[i] = f.Report(head)
 		if f.cause, f.status = f.Fault(f.reports[i]); f.status != abi.CL_SUCCESS {
-			f.cause = fmt.Sprintf("delivered nothing: the kernels of part %d %s", i, f.cause)
+			f.cause = fmt.Sprintf("the kernels of part %d %s", i, f.cause)
+		}
+	}
+}
+
+// checkParts keeps a delivery from beginning that would end at a spoiled part, with an error which says that there was none.
+func (f *fence) checkParts() {
+	for i, m := range f.members {
+		if others := m.part.root.spoiledBy; len(others) > 0 && f.status == abi.CL_SUCCESS {
+			f.status, f.cause = others[0].failure, fmt.Sprintf("part %d is in a buffer that another space's fence has failed on", i)
 		}
 	}
 }
 
 // deliver applies the packets, and returns the events of that.
 func (f *fence) deliver() []*event {
+	if f.status != abi.CL_SUCCESS {
+		f.cause = "delivered nothing: " + cmp.Or(f.cause, fmt.Sprintf("a command on its queues failed with %v", f.status))
+	}
 	for to, m := range f.members {
 		if f.status != abi.CL_SUCCESS {
 			break

@@ -182,5 +182,5 @@ void flood(void) {
 	end();
 }
 
-MAIN(SCENARIO(model), SCENARIO(small_model), SCENARIO(endless), SCENARIO(flood), SCENARIO(conflicts), SCENARIO(overflow), SCENARIO(faults),
-	SCENARIO(misuse), SCENARIO(events), SCENARIO(releases), SCENARIO(leaks), SCENARIO(binaries))
+MAIN(SCENARIO(model), SCENARIO(small_model), SCENARIO(endless), SCENARIO(flood), SCENARIO(conflicts), SCENARIO(overflow),
+	SCENARIO(faults), SCENARIO(sharing), SCENARIO(misuse), SCENARIO(events), SCENARIO(cancelled), SCENARIO(releases), SCENARIO(leaks), SCENARIO(binaries))

@@ -81,13 +81,9 @@ void conflicts(void) {
 	end();
 }
 
-// expect_failure follows a bad store. The fence must not deliver a good one either, nor let the program go on unawares.
-static void expect_failure(cl_int status) {
+// expect_spoiled follows a fence that failed. It must not have delivered to part 0, nor let the program go on unawares.
+static void expect_spoiled(cl_int status) {
 	cl_uint value;
-	cl_event event = NULL;
-	store(0, ADD, 0, 0, 1, 1);
-	EXPECT_EQUAL(w.fence(space, 0, NULL, &event), status);
-	EXPECT(!event);
 	EXPECT_EQUAL(fence(), status);
 	EXPECT_EQUAL(try_launch(w.queues[0], kernel, GROUP, NULL), status);
 	for (int p = 0; p < PARTS; p++)
@@ -95,6 +91,15 @@ static void expect_failure(cl_int status) {
 	CHECK(clReleaseMemObject(space));
 	EXPECT_EQUAL(word(0), 0);
 	new_space(CAPACITY);
+}
+
+// expect_failure follows a bad store, and adds a good one.
+static void expect_failure(cl_int status) {
+	cl_event event = NULL;
+	store(0, ADD, 0, 0, 1, 1);
+	EXPECT_EQUAL(w.fence(space, 0, NULL, &event), status);
+	EXPECT(!event);
+	expect_spoiled(status);
 }
 
 void overflow(void) {
@@ -128,6 +133,25 @@ void faults(void) {
 	store(2, PUT, 0, 0, 1, 1);
 	store(2, SCRIBBLE, 0, 97, -1, 1); // the address of that store
 	expect_failure(CL_INVALID_VALUE);
+	end();
+}
+
+// A second space has only the last part in common with one that fails. Its step must be as safe to run again.
+void sharing(void) {
+	begin();
+	cl_mem first = space, own = zeroed_buffer(w.context, 0, 4 * WORDS);
+	store(1, ADD, 2, 0, 1, CAPACITY + 1);
+	space = CREATE(w.create, 2, w.queues, ((cl_mem[]){own, parts[2]}), 4, CAPACITY);
+	SET_ARG(kernel, 0, space);
+	store(0, ADD, 0, 0, 1, 1);
+	store(0, ADD, 1, 0, 1, 1);
+	EXPECT_EQUAL(w.fence(first, 0, NULL, NULL), CL_OUT_OF_RESOURCES);
+	EXPECT_EQUAL(fence(), CL_OUT_OF_RESOURCES);
+	CHECK(clReleaseMemObject(first));
+	CHECK(clReleaseMemObject(space));
+	EXPECT_EQUAL(first_word(w.queues[0], own), 0);
+	CHECK(clReleaseMemObject(own));
+	new_space(1);
 	end();
 }
 
@@ -206,6 +230,28 @@ void events(void) {
 	EXPECT_EQUAL(early, 0);
 	CHECK(w.fence(space, 1, &done, NULL));
 	CHECK(clReleaseEvent(done));
+	CHECK(clReleaseEvent(gate));
+	end();
+}
+
+// cancel fails the gate once the main thread is in a fence.
+static void *cancel(void *unused) {
+	while (try_launch(w.queues[0], kernel, 0, NULL) != CL_INVALID_OPERATION)
+		usleep(1000);
+	CHECK(clSetUserEventStatus(gate, -1));
+	return NULL;
+}
+
+void cancelled(void) {
+	pthread_t thread;
+	begin();
+	gate = CREATE(clCreateUserEvent, w.context);
+	CHECK(clEnqueueBarrierWithWaitList(w.queues[0], 1, &gate, NULL)); // a fence queues there before it first waits
+	store(1, ADD, 0, 0, 1, 1);
+	EXPECT(!pthread_create(&thread, NULL, cancel, NULL));
+	EXPECT_EQUAL(fence(), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+	EXPECT(!pthread_join(thread, NULL));
+	expect_spoiled(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 	CHECK(clReleaseEvent(gate));
 	end();
 }
