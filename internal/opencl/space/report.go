@@ -13,7 +13,7 @@ import (
 const (
 	full = 1 << iota
 	noPart
-	noWord
+	_ // a word that does not exist, which its part's StrayIndex shows
 	width
 	stale
 )

@@ -30,7 +30,6 @@ const (
 	v10 uint32 = 1 << majorShift
 	v11        = v10 | 1<<minorShift
 	v12        = v10 | 2<<minorShift
-	v20 uint32 = 2 << majorShift
 	v30 uint32 = 3 << majorShift
 )
 

@@ -1,0 +1,25 @@
+package icd
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+// descriptor writes to one of the program's descriptors as it is now. Package os would end the process on EPIPE.
+type descriptor int
+
+func (fd descriptor) Write(b []byte) (written int, err error) {
+	for written < len(b) {
+		n, err := unix.Write(int(fd), b[written:])
+		switch {
+		case err == nil:
+			written += n
+		case errors.Is(err, unix.EAGAIN):
+			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, -1) // the next write finds any error
+		case !errors.Is(err, unix.EINTR):
+			return written, err
+		}
+	}
+	return written, nil
+}
