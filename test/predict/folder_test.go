@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"durans/internal/layout"
 	"durans/internal/predict/forecast"
 	"durans/test/harness"
 )
@@ -211,6 +212,16 @@ func TestASkippedKernelIsNamedAndHasNoFigures(t *testing.T) {
 	result := o.study("predict --out out --json").Succeed(t).WantMessage(`kernel "turn" has no prediction`, "binary")
 	if s := printed[forecast.Summary](result); len(s.Kernels) != 1 || s.Kernels[0].Name != "fill" || len(s.Skipped) != 1 || !strings.Contains(s.Skipped[0].Reason, "binary") {
 		result.Fatalf("want fill alone to have figures")
+	}
+}
+
+func TestAGlobalSpaceIsSaidToBeBeyondTheModel(t *testing.T) {
+	o := newOffice(t, "")
+	for mode, want := range map[string]bool{"plain": false, "global": true} {
+		o.program = []string{layout.Around(harness.Durans(t)).Example("multi-sum"), "512", "1", mode}
+		if result := o.study("predict --out " + mode).Succeed(t); strings.Contains(result.Stderr, "predicts too little SDC") != want {
+			result.Fatalf("want a warning: %v", want)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"slices"
 
 	"durans/internal/inject/rig"
 	"durans/internal/predict/forecast"
@@ -14,6 +15,10 @@ func Predict(ctx context.Context, config Config, without forecast.Parts) (*forec
 		return nil, err
 	}
 	defer l.Close()
+	if slices.ContainsFunc(l.surveys, func(s *rig.Survey) bool { return s.Outputs.Fences }) {
+		l.config.Say("the model does not follow an error through a global space's fence, so it predicts too little SDC " +
+			"for this program, and --protect may choose badly; measure it with `durans inject`")
+	}
 	f := &forecast.Forecast{Command: config.Command, Profile: l.Profile(), Without: without}
 	for _, k := range f.Profile.Kernels {
 		f.Sites = append(f.Sites, make([]forecast.Chance, len(k.Sites)))
