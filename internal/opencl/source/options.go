@@ -79,8 +79,7 @@ func (o *options) note(word string, afterDefine bool) {
 	for l := range lines(word) {
 		o.uses.note(l.tokens)
 	}
-	o.readsFiles = o.readsFiles || o.uses.probesFiles ||
-		slices.ContainsFunc(fileFlags, func(flag string) bool { return strings.HasPrefix(word, flag) })
+	o.readsFiles = o.readsFiles || o.uses.probesFiles || hasAnyPrefix(word, fileFlags)
 }
 
 // withFolders returns the options with these folders on the include path too.
