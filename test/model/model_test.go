@@ -21,6 +21,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 // Each line that a test speaks of ends in its name.
 const modelSource = `#define I get_global_id(0)
+#define SCRAMBLE(x) (((((x) * 3 + 5) ^ 9) * 7 + 11) ^ 13)
 #define K(name) kernel void name(global const uint *in, global uint *out)
 K(scale) { uint x = in[I];
 	x = x * 3; // scale
@@ -76,7 +77,8 @@ K(deep) { uint sum = get_local_id(0);
 K(long_) { uint x = in[I];
 	x = x * 3; // long_
 	uint sum = 0;
-	if (I == 0) for (uint i = 0; i < 3000000; i++) sum = sum * 3 + i;
+	// The minimum ends most errors in this loop at once. Following each to the end of the trace would take half a minute.
+	if (I == 0) for (uint i = 0; i < 500000; i++) sum = min(sum, SCRAMBLE(SCRAMBLE(SCRAMBLE(SCRAMBLE(i)))));
 	out[I] = x + sum; }
 `
 
