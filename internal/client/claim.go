@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"slices"
 
 	"durans/internal/command"
@@ -69,16 +70,8 @@ func (c *Client) provide(op *Op) bool {
 func (c *Client) plan(op *Op) *claim {
 	k := &claim{op: op}
 	for _, l := range c.lacksOf(op) {
-		way := staged
-		for _, s := range c.sites {
-			if !l.holders.Has(s.number) || way != staged {
-				continue
-			}
-			if way = c.wayBetween(s, op.lane.site, l.whole); way != staged || l.source == nil {
-				l.source = s
-			}
-		}
-		switch way {
+		var way way
+		switch l.source, way = c.chooseSource(l, op.lane.site); way {
 		case undecided:
 			return nil
 		case staged:
@@ -92,6 +85,22 @@ func (c *Client) plan(op *Op) *claim {
 		}
 	}
 	return k
+}
+
+// chooseSource prefers a holder that is running, since another may be long without a server, and then one that need not stage.
+func (c *Client) chooseSource(l missing, to *site) (*site, way) {
+	anyRunning := slices.ContainsFunc(c.sites, func(s *site) bool { return l.holders.Has(s.number) && s.phase == running })
+	var first *site
+	for _, s := range c.sites {
+		if !l.holders.Has(s.number) || anyRunning && s.phase != running {
+			continue
+		}
+		if way := c.wayBetween(s, to, l.whole); way != staged {
+			return s, way
+		}
+		first = cmp.Or(first, s)
+	}
+	return first, staged
 }
 
 func (c *Client) lacksOf(op *Op) (all []missing) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"sync/atomic"
 	"testing"
@@ -126,6 +127,42 @@ func TestParcelsTakeADetourWhenTheConnectionBreaks(t *testing.T) {
 			queues[1].fetch()
 			p.expect(1, control.Notice, "cannot reach each other", "staged")
 		})
+	}
+}
+
+func TestWorkersThatHavePartedMeetAgain(t *testing.T) {
+	t.Parallel()
+	f := newFuse(t, 0)
+	p := start(t, directly(settings.Never), plan{via: f.via}, plan{via: f.via})
+	queues, a, b := p.span(64), p.c.sites[0], p.c.sites[1]
+	p.wait(queues[0].mix(1), Done)
+	queues[1].fetch()
+	f.left.Store(math.MaxInt64)
+	p.do(func() { a.meetings[b].age = meetAgain })
+	p.wait(queues[0].mix(2), Done)
+	p.until("they have met", func() bool { return a.meetings[b].state == linked })
+	queues[1].fetch()
+	if got := p.traffic(); got.Staged != 64 || got.Direct[0][1] != 64 {
+		t.Errorf("%d bytes were staged and %d went directly, want 64 each", got.Staged, got.Direct[0][1])
+	}
+}
+
+func TestASourceWithNoWorkerIsPassedOver(t *testing.T) {
+	t.Parallel()
+	for _, transfer := range []settings.Transfer{settings.TransferStaged, settings.TransferDirect} {
+		var down atomic.Bool
+		s := mode(settings.Sync) // which leaves no site tied
+		s.Transfer = transfer
+		p := start(t, s, reachable(plan{startError: func(uint32) string { return map[bool]string{true: "down"}[down.Load()] }}, plan{}, plan{})...)
+		queues, got := p.span(64), make([]byte, 64)
+		p.wait(queues[0].mix(1), Done)
+		queues[1].fetch()
+		down.Store(true)
+		p.kill(0)
+		e := p.submit(queues[2].lane, read(queues[2].all, got), p.spread)
+		if p.until("the read has ended", e.Ended); !bytes.Equal(got, queues[2].want) {
+			t.Errorf("the read gave %x, want %x", got, queues[2].want)
+		}
 	}
 }
 
