@@ -27,9 +27,8 @@ type checkpoints struct {
 // It reads dirty memory with ordinary commands, sent right after the cut. The workers order those after earlier writes
 // and before later ones, as they do all commands, so the copy is that of one moment though the program never stops.
 //
-// As a rule it covers every site, and empties the journal. A site that is draining is saved with just its group, and so is one that
-// has results withheld while another cannot take part, as for want of a server: no replay needs
-// that of a site outside its group.
+// As a rule it covers every site, and empties the journal. A site that is draining is saved with just its group, which is all
+// that its replay needs. So is one that has results withheld while another cannot take part, as for want of a server.
 type saving struct {
 	forMove             bool
 	sites               []*site

@@ -2,7 +2,7 @@
 //
 // A command passes through four stages. It is held on its lane until what it waits for has been dispatched.
 // Dispatch numbers it and puts it in the journal. Each site sends from the journal as fast as its worker
-// takes commands, and after a fault simply starts again from the checkpoint. Release gives the program the result.
+// takes commands, and after a fault starts again from the checkpoint, with its group. Release gives the program the result.
 //
 // No stage blocks, and whichever thread is inside the client moves all of them on (advance). So a program's
 // own thread does the work of its calls, and the goroutines here step in only when no such thread is around.

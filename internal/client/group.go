@@ -12,17 +12,9 @@ import (
 // So each pair is either within both sites' checkpoints or after both, and every parcel that a worker gets is from
 // a worker that began with it or that it will end with.
 
-func (c *Client) tie(a, b *site, seq uint64) {
-	if a.pairs == nil {
-		a.pairs = map[*site]uint64{}
-	}
-	if b.pairs == nil {
-		b.pairs = map[*site]uint64{}
-	}
-	a.pairs[b], b.pairs[a] = seq, seq
-}
+func tie(a, b *site, seq uint64) { a.pairs[b.number], b.pairs[a.number] = seq, seq }
 
-func (s *site) tiedTo(other *site) bool { return s.pairs[other] > s.saved }
+func (s *site) tiedTo(other *site) bool { return s.pairs[other.number] > s.saved }
 
 // group returns a site, and then the others of its group.
 func (c *Client) group(s *site) []*site {
@@ -53,10 +45,11 @@ func (c *Client) savableGroups(wants func(*site) bool) (sites []*site) {
 // rollBack drops the workers that are tied to one that is about to be dropped, and returns their sites, which need new ones.
 // That is no fault of theirs. One that has a fault of its own is left to be recovered in its turn, and does nothing until then.
 func (c *Client) rollBack(lost *site) (bystanders []*site) {
-	if lost.link == nil || lost.pairs == nil || len(c.domains(lost)) == 0 {
+	others := c.group(lost)[1:]
+	if len(others) == 0 || lost.link == nil || len(c.domains(lost)) == 0 {
 		return nil
 	}
-	for _, s := range c.group(lost)[1:] {
+	for _, s := range others {
 		if s.drill != "" {
 			s.raise(trouble{class: recovery.Outside, cause: "rolled back with another server"})
 		}

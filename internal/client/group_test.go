@@ -2,6 +2,7 @@ package client
 
 import (
 	"math"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -89,6 +90,89 @@ func TestReplayHoldsFewParcels(t *testing.T) {
 	}
 	close(gate)
 	queues[1].fetch()
+}
+
+// The pairs are read back from frozen pages, and more of them wait in each worker than its lanes' windows ever allowed.
+func TestALongChainIsReplayed(t *testing.T) {
+	t.Parallel()
+	p := start(t, directly(settings.Never), reachable(plan{}, plan{})...)
+	queues := p.span(64)
+	last := queues[0].mix(0)
+	for i := range maxFlying / 4 {
+		last = queues[1-i%2].mix(byte(i), after(last), p.spread)
+	}
+	p.wait(last, Done)
+	queues[1].fetch()
+	p.do(func() {
+		if j := p.c.journal; slices.Collect(j.Recent())[0].Seq == j.First() {
+			t.Error("no page is frozen")
+		}
+	})
+	p.kill(0)
+	queues[0].fetch()
+	p.expect(1, control.Recovered)
+}
+
+func TestAGroupWaitsForItsLostServer(t *testing.T) {
+	t.Parallel()
+	for _, returns := range []bool{true, false} {
+		var down atomic.Bool
+		p := start(t, directly(settings.Never), reachable(plan{startError: func(uint32) string { return map[bool]string{true: "down"}[down.Load()] }}, plan{}, plan{})...)
+		queues, beside, apart := p.span(64), p.open(1, 64), p.open(2, 64)
+		p.wait(beside.mix(1), Done)
+		p.wait(queues[0].mix(2), Done)
+		p.wait(queues[1].mix(3, p.spread), Done)
+		down.Store(true)
+		p.kill(0)
+		waiting := beside.mix(4)
+		apart.mix(5)
+		if apart.check(); p.state(waiting) == Done {
+			t.Error("a result was released before the group's replay had been checked")
+		}
+		if returns {
+			down.Store(false)
+			queues[2].fetch()
+		} else {
+			p.do(func() { p.c.sites[0].outage.waited = p.c.settings.RecoveryTimeout })
+			p.wait(p.submit(queues[1].lane, mark), Lost)
+			p.expect(1, control.Failed, "no usable worker")
+		}
+		beside.check()
+	}
+}
+
+// The checkpoint's commands wait in the worker with the Receive, so a later kernel must wait too, though it needs no parcel.
+func TestACheckpointIsOfOneMomentThoughAParcelIsLate(t *testing.T) {
+	t.Parallel()
+	gate := make(chan struct{})
+	p := start(t, directly(settings.Never), reachable(plan{hook: func(_ *process, at workertest.Point, c *command.Command) *remote.Failure {
+		if at == workertest.Submit && isKernel(c, 9) {
+			<-gate
+		}
+		return nil
+	}}, plan{})...)
+	queues := p.span(minOverlap)
+	near, far := queues[0], queues[1]
+	beside := *far
+	beside.lane, beside.all, beside.want = far.newLane(false), command.Range{Mem: far.create(64), Size: 64}, make([]byte, 64)
+	p.do(func() { p.c.Use(1, "gpu", 1<<30, false) })
+	near.fill()
+	far.fetch()
+	near.mix(9)
+	far.mix(1, p.spread)
+	beside.mix(2)
+	p.do(func() { p.c.begin(p.c.sites) })
+	last := beside.mix(3)
+	p.wait(p.submit(far.newLane(false), mark), Done)
+	close(gate)
+	p.wait(last, Done)
+	p.until("the checkpoint is committed", func() bool { return p.c.saving == nil })
+	if got := p.reports(control.Checkpoint); len(got) != 1 || !got[0].Overlapped {
+		t.Errorf("the checkpoints are %+v, want one from a copy on the device", got)
+	}
+	p.kill(1)
+	near.fetch()
+	beside.check()
 }
 
 func TestAKernelThatCrashesInAGroupIsBlamed(t *testing.T) {

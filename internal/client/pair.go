@@ -58,7 +58,7 @@ func (c *Client) dispatchPair(send, receive *Op) {
 	receive.Kind, receive.peer, receive.staging = command.Receive, from, true
 	c.dispatchCommand(send)
 	c.dispatchCommand(receive)
-	c.tie(from, to, receive.lane.last)
+	tie(from, to, receive.lane.last)
 	from.meetings[to].forgone = 0
 }
 

@@ -34,8 +34,8 @@ type site struct {
 	saved       uint64 // the cut of its checkpoint: no entry up to there is sent again
 	outage      outage
 	clock       clock
-	room        uint64           // the memory of its smallest device
-	pairs       map[*site]uint64 // the number of its newest Send or Receive with each other
+	room        uint64                   // the memory of its smallest device
+	pairs       [command.MaxSites]uint64 // by the other site's number: that of the Receive of their newest pair
 	toldApart   SiteSet
 	worker
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"math"
 	"testing"
 	"time"
 
@@ -30,11 +31,27 @@ func TestAutoWeighsTheMeasuredCosts(t *testing.T) {
 	} {
 		p.do(func() {
 			m := a.meetings[b]
-			a.pairs, m.direct, m.forgone = nil, c.direct, c.forgone
+			tie(a, b, 0)
+			m.direct, m.forgone = c.direct, c.forgone
 			m.echoes[a].sounding, m.echoes[b].sounding = c.client, c.client
 			if small, large := p.c.wayBetween(a, b, 64), p.c.wayBetween(a, b, 64<<20); small != c.small || large != c.large {
 				t.Errorf("%s: the ways are %d and %d, want %d and %d", c.name, small, large, c.small, c.large)
 			}
 		})
 	}
+}
+
+func TestAutoStagesWhileTheWorkersAreStillDialling(t *testing.T) {
+	t.Parallel()
+	f := newFuse(t, math.MaxInt64)
+	f.swallow.Store(true)
+	p := start(t, mode(settings.Auto), plan{via: f.via}, plan{via: f.via})
+	queues := p.span(64)
+	p.wait(queues[0].mix(1), Done)
+	queues[1].fetch()
+	p.do(func() {
+		if m := p.c.sites[0].meetings[p.c.sites[1]]; m.state != dialling || p.c.traffic.Staged != 64 {
+			t.Errorf("the meeting is in state %d, and %d bytes were staged", m.state, p.c.traffic.Staged)
+		}
+	})
 }
