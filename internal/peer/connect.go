@@ -30,7 +30,9 @@ func (o *Office) Answer(c control.Connection, fd int) {
 		return
 	}
 	socket := newSocket(conn, c.Prefix)
-	_ = m.open(&stream{Conn: tls.Server(socket, m.terms.Key.Server()), socket: socket}, (*stream).answerSoundings)
+	_ = m.open(&stream{Conn: tls.Server(socket, m.terms.Key.Server()), socket: socket}, func(s *stream) error {
+		return answerSoundings(s, func() error { return s.writeParts([]byte{0}, nil, false) })
+	})
 }
 
 func (o *Office) named(name string) *meeting {
@@ -95,9 +97,9 @@ func (m *meeting) open(s *stream, greet func(*stream) error) error {
 }
 
 // read returns why the connection has ended.
-func (m *meeting) read(s *stream) error {
+func (m *meeting) read(from io.Reader) error {
 	for {
-		f, err := readFrame(s, m.office.host)
+		f, err := readFrame(from, m.office.host)
 		if err == nil && f.ordinal > 0 {
 			err = m.arrive(f.parcel)
 		}
@@ -133,15 +135,15 @@ func (s *stream) sound(full bool) (best command.Times, err error) {
 	return best, s.writeParts(wire.Uint32(nil, noSounding), nil, false)
 }
 
-func (s *stream) answerSoundings() error {
+func answerSoundings(from io.Reader, answer func() error) error {
 	for {
 		var size uint32
-		err := binary.Read(s, binary.LittleEndian, &size)
+		err := binary.Read(from, binary.LittleEndian, &size)
 		if err != nil || size == noSounding {
 			return err
 		}
-		if _, err = io.CopyN(io.Discard, s, int64(size)); err == nil {
-			err = s.writeParts([]byte{0}, nil, false)
+		if _, err = io.CopyN(io.Discard, from, int64(size)); err == nil {
+			err = answer()
 		}
 		if err != nil {
 			return err

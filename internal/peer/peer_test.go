@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"slices"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"durans/internal/command"
 	"durans/internal/control"
 	"durans/internal/key"
+	"durans/internal/wire"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -137,6 +139,34 @@ func FuzzFrame(f *testing.F) {
 		got, err := readFrame(bytes.NewReader(message), new(host))
 		if again := append(appendHeader(nil, got), got.data...); err == nil && (!bytes.HasPrefix(message, again) || len(got.data) > command.PieceSize) {
 			t.Errorf("%x was read as %x", message, again)
+		}
+	})
+}
+
+// quiet is a host that nobody listens to.
+type quiet struct{ host }
+
+func (*quiet) Tell(*command.Reply) {}
+func (*quiet) Arrived()            {}
+
+// FuzzMeeting gives a worker any terms, and then anything from the other worker. Nothing is dialled.
+func FuzzMeeting(f *testing.F) {
+	terms, _ := json.Marshal(control.Meeting{Name: "m", Key: key.New(), Timeout: time.Minute})
+	start := wire.Uint32(append(wire.Uint32(nil, 1), 0), noSounding)
+	first := append(appendHeader(nil, frame{0, parcel{1, 3, []byte("data")}}), "data"...)
+	f.Add(terms, slices.Concat(start, first, first, appendHeader(nil, frame{0, parcel{ordinal: 3}})))
+	f.Add(terms, appendHeader(start, frame{receipt: 1}))
+	f.Add([]byte(`{"timeout":1}`), start)
+	f.Fuzz(func(t *testing.T, terms, message []byte) {
+		o := NewOffice(new(quiet))
+		defer o.Close()
+		from := bytes.NewReader(message)
+		if o.Run(&command.Command{Kind: command.Meet, Payload: terms}) != nil || answerSoundings(from, func() error { return nil }) != nil {
+			return
+		}
+		m := o.meetings[0]
+		if m.read(from) == nil || m.confirmed > 0 || uint64(len(o.inbox)) > m.arrived || m.arrived > uint64(len(message)/frameHeader) {
+			t.Errorf("%x gave %d parcels, counted as %d, and a receipt for %d", message, len(o.inbox), m.arrived, m.confirmed)
 		}
 	})
 }
