@@ -101,7 +101,7 @@ func (c *Client) tendCheckpoint() {
 	if c.saving != nil && c.saving.checking && len(c.saving.unheard) == 0 {
 		c.commit()
 	}
-	moving := c.savableGroups((*site).wantsToMove)
+	moving := c.savableGroups(c.wantsToMove)
 	if k := c.saving; moving != nil && k != nil && len(k.sites) > 1 && !k.forMove { // it may be waiting for a long kernel elsewhere
 		c.abortCheckpoint()
 	}
@@ -130,7 +130,11 @@ func (s *site) savable() bool {
 	return s.phase == running && s.drill == "" && s.trouble == nil && !s.paused()
 }
 
-func (s *site) wantsToMove() bool { return s.move != nil && s.move.stage == wanting && s.savable() }
+// wantsToMove reports whether a draining site needs a checkpoint. One that has found nowhere to go
+// needs it to leave its group, since its server would give it no new worker after a roll-back.
+func (c *Client) wantsToMove(s *site) bool {
+	return s.move != nil && s.savable() && (s.move.stage == wanting || s.move.delay > 0 && len(c.group(s)) > 1)
+}
 
 func (s *site) withholds() bool { return len(s.withheld) > 0 && s.savable() }
 

@@ -47,6 +47,24 @@ func TestACheckpointUntiesAGroup(t *testing.T) {
 	}
 }
 
+// Its server gives no new worker, so a roll-back would strand it.
+func TestADrainWithNowhereToGoUntiesAGroup(t *testing.T) {
+	t.Parallel()
+	draining := plan{startError: func(incarnation uint32) string { return map[bool]string{true: "draining"}[incarnation > 1] }}
+	p := start(t, directly(settings.Never), reachable(plan{}, draining)...)
+	queues := p.span(64)
+	p.wait(queues[0].mix(1), Done)
+	p.wait(queues[1].mix(2, p.spread), Done)
+	p.servers[1].drain(false)
+	p.until("it is untied", func() bool { return len(p.c.group(p.c.sites[1])) == 1 })
+	p.wait(queues[0].mix(3, p.spread), Done)
+	queues[1].fetch()
+	p.kill(0)
+	queues[0].check()
+	queues[1].fetch()
+	p.expect(1, control.Checkpoint)
+}
+
 // The kernel is at one site, and the result that shows it to differ was read at another.
 func TestDivergenceIsFoundAcrossSites(t *testing.T) {
 	t.Parallel()
