@@ -65,17 +65,39 @@ func TestRandomSequencesOnThreeServers(t *testing.T) {
 	})
 }
 
+// These keep the default --heartbeat-timeout, since a busy machine may take half of a shorter one to connect two workers.
 func TestSurvivorsAreRolledBackWithNoFault(t *testing.T) {
 	t.Parallel()
-	all := onLoopback(t)
-	job := all.ring(t, "direct", append(spare(t), "--checkpoint", "never")...)
-	job.reach("halfway")
-	all.servers[1].Kill()
-	result := job.finish().WantEvents("fault", 1).WantEvents("recovered", 1).WantEvents("migrated", 1).WantEvents("worker_started", 6)
-	// Until the server is known to be lost, it is only out of its neighbours' reach, and some bytes may be staged.
-	if s := summary(result); s.DirectBytes <= ringBytes || strings.Contains(result.Stderr, "cannot reach") {
-		result.Fatalf("%d bytes went directly; want the replay's too, and no word of a fall-back", s.DirectBytes)
+	check := func(job ring, lose func()) {
+		job.reach("halfway")
+		lose()
+		result := job.finish().WantEvents("fault", 1).WantEvents("recovered", 1).WantEvents("migrated", 1).WantEvents("worker_started", 6)
+		// Until the server is known to be lost, it is only out of its neighbours' reach, and some bytes may be staged.
+		if s := summary(result); s.DirectBytes <= ringBytes || strings.Contains(result.Stderr, "cannot reach each other") {
+			result.Fatalf("%d bytes went directly; want the replay's too, and no word of a fall-back", s.DirectBytes)
+		}
 	}
+	for name, lose := range map[string]func(*harness.Server){"killed": (*harness.Server).Kill, "frozen": (*harness.Server).Freeze} {
+		run(t, name, func(t *testing.T) {
+			all := onLoopback(t)
+			check(all.ring(t, "direct", "--standby", harness.Serve(t).Address, "--checkpoint", "never"), func() { lose(all.servers[1]) })
+		})
+	}
+	run(t, "cut off from the client, but not from its neighbours", func(t *testing.T) {
+		all := onHosts(t)
+		standby := harness.ServerConfig{Host: all.client}.Start(t)
+		check(all.ring(t, "direct", "--standby", standby.Address, "--checkpoint", "never"), func() { harness.Partition(all.client, all.hosts[1]) })
+	})
+}
+
+func TestThisMachineIsRolledBackWithAServer(t *testing.T) {
+	t.Parallel()
+	server := harness.Serve(t)
+	flags := append(spare(t), "--transfer", "direct", "--checkpoint", "never", "--key", harness.Key(t), "--server", "local,"+server.Address)
+	job := startRing(t, func(c harness.Command) harness.Command { return c.Under(flags...) })
+	job.reach("halfway")
+	server.Kill()
+	job.finish().WantEvents("fault", 1).WantEvents("recovered", 1).WantEvents("migrated", 1)
 }
 
 func TestDrainWhileTransfersGoOn(t *testing.T) {
