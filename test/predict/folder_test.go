@@ -215,12 +215,17 @@ func TestASkippedKernelIsNamedAndHasNoFigures(t *testing.T) {
 	}
 }
 
-func TestAGlobalSpaceIsSaidToBeBeyondTheModel(t *testing.T) {
+func TestErrorsPassThroughAGlobalSpace(t *testing.T) {
 	o := newOffice(t, "")
 	for mode, want := range map[string]bool{"plain": false, "global": true} {
 		o.program = []string{layout.Around(harness.Durans(t)).Example("multi-sum"), "512", "1", mode}
-		if result := o.study("predict --out " + mode).Succeed(t); strings.Contains(result.Stderr, "predicts too little SDC") != want {
+		result := o.study("predict --json --out " + mode).Succeed(t)
+		if strings.Contains(result.Stderr, "prediction is rough") != want {
 			result.Fatalf("want a warning: %v", want)
+		}
+		// Every value goes into the sum that is read, so injection finds SDC in over half of the runs.
+		if sdc := printed[forecast.Summary](result).Total.SDC; sdc < 0.4 {
+			result.Fatalf("predicted an SDC of %.2f", sdc)
 		}
 	}
 }

@@ -16,8 +16,7 @@ func Predict(ctx context.Context, config Config, without forecast.Parts) (*forec
 	}
 	defer l.Close()
 	if slices.ContainsFunc(l.surveys, func(s *rig.Survey) bool { return s.Outputs.Fences }) {
-		l.config.Say("the model does not follow an error through a global space's fence, so it predicts too little SDC " +
-			"for this program, and --protect may choose badly; measure it with `durans inject`")
+		l.config.Say("the model takes a global space's fence to pass on every error, so this prediction is rough; check it with `durans inject`")
 	}
 	f := &forecast.Forecast{Command: config.Command, Profile: l.Profile(), Without: without}
 	for _, k := range f.Profile.Kernels {

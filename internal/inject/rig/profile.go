@@ -176,6 +176,10 @@ func (p *predictor) conclude() {
 	shapes := shapesOf(p.tape)
 	for i := range slices.Backward(p.tape.Steps) {
 		step := &p.tape.Steps[i]
+		if inFence(step) {
+			program.Launch(program.After(opaque(step)))
+			continue
+		}
 		if step.Flags&command.Launch == 0 {
 			shapes.move(program, step)
 			continue
