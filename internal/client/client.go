@@ -45,6 +45,7 @@ type tag struct {
 	answer *Answer // until release, for a Create or an Ask
 	kernel *Kernel
 	step   *step // for a command of a checkpoint's, which is not in the journal
+	steers bool  // as in Op
 }
 
 type entry = journal.Entry[tag]

@@ -93,7 +93,7 @@ func (c *Client) dispatchCommand(op *Op) {
 	if l.quiet++; c.needsNotice(op, cmd) {
 		cmd.Flags, l.quiet = cmd.Flags|command.Notify, 0
 	}
-	e, data := c.record(cmd, tag{domain: l.domain, site: l.site, peer: op.peer, op: op, kernel: op.Kernel})
+	e, data := c.record(cmd, tag{domain: l.domain, site: l.site, peer: op.peer, op: op, kernel: op.Kernel, steers: op.Steers})
 	if op.Flags&command.Launch != 0 {
 		c.launches++
 		e.Launch, l.kernel, l.launch = c.launches, op.Kernel, e.Seq

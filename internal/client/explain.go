@@ -42,6 +42,8 @@ func describe(e *entry) string {
 func (c *Client) blame(t trouble, times int) string {
 	e := t.entry
 	switch {
+	case t.class == recovery.Diverged && e != nil && e.Tag.steers:
+		return fmt.Sprintf("%s, in %d tries, and going on would lose stores; run with --checkpoint sync, so that nothing seen is replayed", t.cause, times)
 	case t.class == recovery.Diverged:
 		return fmt.Sprintf("%s, in %d tries; run with --checkpoint sync, so that nothing seen is replayed, "+
 			"or accept the difference with --on-divergence continue", t.cause, times)

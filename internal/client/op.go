@@ -43,6 +43,8 @@ type Op struct {
 	Uses  []Resource
 	// On a lane that is out of order, a Fence waits for all earlier ops, and all later ones wait for a Barrier.
 	Fence, Barrier bool
+	// Steers marks a Read that later commands are made from without the program's knowing. No replay of it may differ.
+	Steers bool
 
 	lane       *Lane
 	number     uint64 // its place among the lane's ops

@@ -94,10 +94,11 @@ func (c *Client) planRestore(s *site) {
 // verify compares a replayed result with the one that the program has. It never touches the program's memory.
 func (c *Client) verify(s *site, r result) {
 	e := r.entry
-	if r.hash() != e.Hash && !s.replay.diverged && !c.refute(s, e) {
+	accepting := c.settings.ContinueOnDivergence
+	if r.hash() != e.Hash && (!s.replay.diverged || accepting && e.Tag.steers) && !c.refute(s, e) {
 		s.replay.diverged = true
 		report := control.Report{Kind: control.Diverged, Kernels: c.likelyKernels(e)}
-		if !c.settings.ContinueOnDivergence {
+		if !accepting || e.Tag.steers {
 			s.raise(trouble{class: recovery.Diverged, cause: divergence(report.Kernels), entry: e})
 		} else if !c.toldOfDivergence {
 			c.toldOfDivergence = true

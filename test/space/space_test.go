@@ -169,6 +169,17 @@ func TestRules(t *testing.T) {
 		scenario(t, "leaks", 0).Remote(t, servers...).Succeed(t).WantNoFault().WantMessage("fence failed with CL_MEM_OBJECT_ALLOCATION_FAILURE")
 	})
 	run(t, "binaries", func(t *testing.T) { scenario(t, "binaries", 0).Under().Succeed(t).WantNoFault() })
+	run(t, "a fence is never replayed with other stores", func(t *testing.T) {
+		result := scenario(t, "fickle", 0).Under("--fault", "kill@launch=2", "--checkpoint", "never", "--on-divergence", "continue").Run(t)
+		if result.Events.Count("diverged") == 0 {
+			t.Skip("two workers had the same addresses")
+		}
+		if result.Stdout != "" || result.Events.Count("recovered") == 0 { // or else a later try matched
+			result.WantStdout("lost\n").WantMessage("going on would lose stores")
+		} else if strings.Contains(result.Stderr, "going on from the replayed state") {
+			result.Fatalf("it went on")
+		}
+	})
 	run(t, "a failed fence is replayed", func(t *testing.T) {
 		scenario(t, "overflow", 0).Under("--fault", "kill@every=2").Succeed(t).WantReplay().WantEvents("diverged", 0).WantMessage("made 33 stores")
 	})

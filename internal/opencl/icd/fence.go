@@ -108,7 +108,7 @@ func (f *fence) pack(m *member, stores uint32, launches ...space.Launch) {
 func (f *fence) readHead(m *member) []byte {
 	head, e := make([]byte, f.HeadBytes()), f.r.enqueueOn(m.queue, command.Read)
 	if e.ok() {
-		e.op.Memory = client.Plain(head)
+		e.op.Memory, e.op.Steers = client.Plain(head), true
 		e.access(m.buffers[space.Outbox], 0, uint64(len(head)), command.Reads)
 	}
 	f.send(e)

@@ -183,4 +183,4 @@ void flood(void) {
 }
 
 MAIN(SCENARIO(model), SCENARIO(small_model), SCENARIO(endless), SCENARIO(flood), SCENARIO(conflicts), SCENARIO(overflow),
-	SCENARIO(faults), SCENARIO(sharing), SCENARIO(misuse), SCENARIO(events), SCENARIO(cancelled), SCENARIO(releases), SCENARIO(leaks), SCENARIO(binaries))
+	SCENARIO(faults), SCENARIO(sharing), SCENARIO(misuse), SCENARIO(events), SCENARIO(cancelled), SCENARIO(releases), SCENARIO(leaks), SCENARIO(fickle), SCENARIO(binaries))

@@ -16,6 +16,11 @@ static const char source[] =
 	"	if (how == 3) durans_put64(space, part, index, value);\n"
 	"	if (how == 4) ((global uint *)space)[index] = value;\n"
 	"}\n"
+	"kernel void fickle(global durans_space *space, global uint *made) {\n"
+	"	const uint n = (ulong)made * 0x9e3779b97f4a7c15 >> 50;\n"
+	"	if (get_global_id(0) < n) durans_add32(space, 0, 0, 1);\n"
+	"	if (get_global_id(0) == 0) *made = n;\n"
+	"}\n"
 	"kernel void plain(global uint *words) {}\n";
 
 static struct world w;
@@ -295,6 +300,18 @@ void leaks(void) {
 	EXPECT_EQUAL(fence(), CL_MEM_OBJECT_ALLOCATION_FAILURE);
 	EXPECT_EQUAL(clEnqueueMigrateMemObjects(w.queues[1], 1, &parts[1], 0, 0, NULL, NULL), CL_MEM_OBJECT_ALLOCATION_FAILURE);
 	end();
+}
+
+// How many stores fickle makes depends on an address, and so on the worker. Its second launch is for a drill.
+void fickle(void) {
+	begin();
+	kernel = CREATE(clCreateKernel, program, "fickle");
+	new_space(1 << 14);
+	SET_ARG(kernel, 1, parts[1]);
+	launch(w.queues[0], kernel, 1 << 14);
+	CHECK(fence());
+	if (try_launch(w.queues[0], kernel, 1 << 14, NULL) != CL_SUCCESS || clFinish(w.queues[0]) != CL_SUCCESS)
+		puts("lost");
 }
 
 // binaries needs one device.

@@ -58,6 +58,6 @@ static inline void release_all(const cl_mem *buffers, int n) {
 }
 
 void model(void), small_model(void), endless(void), flood(void);
-void conflicts(void), overflow(void), faults(void), sharing(void), misuse(void), events(void), cancelled(void), releases(void), leaks(void), binaries(void);
+void conflicts(void), overflow(void), faults(void), sharing(void), misuse(void), events(void), cancelled(void), releases(void), leaks(void), fickle(void), binaries(void);
 
 #endif
