@@ -152,6 +152,9 @@ func (c *Client) sendEntry(s *site, e *entry) bool {
 	if !e.Kind.OnLane() && (s.phase == replaying || s.stepping(e) || c.saving != nil) {
 		flags |= command.Notify
 	}
+	if e.Kind == command.Create && s.stepping(e) {
+		flags |= command.Afresh
+	}
 	if e.Blob != nil && !s.link.HasRoom(len(head)+e.Blob.Len()) { // before its data is fetched, perhaps from disk
 		return false
 	}

@@ -112,6 +112,8 @@ const (
 	Digest
 	// Timed asks for a launch's Cost.
 	Timed
+	// Afresh marks a Create that should not rely on what an Amend added, since that may be what crashes.
+	Afresh
 
 	// Guarded is the flags with which a launch has the device to itself.
 	Guarded = Duplicate | Flip | Timed

@@ -47,6 +47,11 @@ func TestBuilds(t *testing.T) {
 		"changed_include", "deleted_include", "relative_include_after_chdir")
 }
 
+func TestABinaryThatCrashesTheDriverIsBuiltAgain(t *testing.T) {
+	c := inFreshDir(t, harness.Program(t, "builds", "cleaned_cache"))
+	c.With("POCL_CACHE_DIR="+c.Dir+"/cache").Under("--fault", "kill@launch=2").Succeed(t).WantReplay()
+}
+
 func TestBinaries(t *testing.T) {
 	save, load := harness.Program(t, "builds", "save_binary"), harness.Program(t, "builds", "load_binary")
 	loadFrom := func(dir string) func(*testing.T) harness.Command {

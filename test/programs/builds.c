@@ -1,6 +1,7 @@
 // The ways to get a kernel. Files are written in the working directory.
 #include "common.h"
 
+#include <glob.h>
 #include <sys/stat.h>
 
 static const char includer[] =
@@ -146,5 +147,16 @@ static void relative_include_after_chdir(void) {
 	expect_step(rig, program, 7);
 }
 
-MAIN(SCENARIO(compile_and_link), SCENARIO(failed_build_then_rebuilds), SCENARIO(save_binary), SCENARIO(load_binary),
+// Needs POCL_CACHE_DIR=cache. The binary that is fetched for recoveries then lacks its code.
+static void cleaned_cache(void) {
+	struct rig rig = open_rig();
+	cl_program program = build(rig.context, standalone, "-DSTEP=5");
+	glob_t found;
+	EXPECT(glob("cache/*/*/program.bc", 0, NULL, &found) == 0 && unlink(found.gl_pathv[0]) == 0);
+	EXPECT(INFO(size_t, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES) > 0);
+	sleep(1);
+	expect_step(rig, program, 5);
+}
+
+MAIN(SCENARIO(cleaned_cache), SCENARIO(compile_and_link), SCENARIO(failed_build_then_rebuilds), SCENARIO(save_binary), SCENARIO(load_binary),
      SCENARIO(changed_include), SCENARIO(deleted_include), SCENARIO(relative_include_after_chdir))

@@ -27,6 +27,10 @@ type program struct {
 }
 
 func (d *Driver) createProgram(o *object, c *command.Command, s *op.Program) ([]byte, abi.Status) {
+	// PoCL makes a binary of the files in its cache. If another process was replacing one, loading that binary aborts.
+	if c.Flags&command.Afresh != 0 && !s.Pin {
+		s.Result = nil
+	}
 	p, status := d.build(s)
 	var answer []byte
 	if c.Flags&command.Again == 0 {
