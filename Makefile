@@ -58,7 +58,7 @@ demo: ## install missing packages, build, and run the demo
 test: ## install missing packages, build, and run the tests
 	@scripts/need build test slurm
 	@$(MAKE) --no-print-directory build
-	$(GO_TEST) -race ./cmd/... ./internal/...
+	$(GO_TEST) -race -timeout 20m ./cmd/... ./internal/...
 	$(GO_TEST) -count=1 -timeout 20m $$($(GO) list ./... | grep -Ev '^durans/(cmd|internal)/')
 
 compat: ## run the slow third-party clients (installs about 2 GB)

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -32,6 +34,12 @@ func MainParallel(m *testing.M, tests int) {
 }
 
 func run(m *testing.M) int {
+	// Under nohup, or in a script's background, programs would inherit ignoring these. A handler is not inherited.
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
 	var err error
 	if scratch, err = os.MkdirTemp("", "durans-test-"); err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -38,7 +38,7 @@ func main() {
 	flag.StringVar(&s.durans, "durans", "build/bin/durans", "the command, in its installation")
 	flag.StringVar(&s.dir, "out", "build/protect-study", "keep the results in this folder, and resume those there")
 	flag.IntVar(&s.runs, "runs", 500, "faults for each program")
-	flag.IntVar(&s.rounds, "rounds", 5, "timed runs of each choice")
+	flag.IntVar(&s.rounds, "rounds", 15, "timed runs of each choice")
 	stages := flag.String("stages", "campaigns,timing", "what to finish first; timing needs an idle machine")
 	pictures := flag.String("pictures", "docs", "write the pictures in this folder")
 	flag.Parse()
