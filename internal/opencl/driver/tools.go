@@ -20,10 +20,22 @@ var toolSource []byte
 // toolItems is how many work-items share a block. Each keeps a 4-byte sum.
 const toolItems = detect.SumSize / 4
 
+// A tool is one of the kernels of tools.cl.
+type tool int
+
+const (
+	sumTool tool = iota
+	compareTool
+	balanceTool
+)
+
+var toolNames = [...]string{sumTool: "sum", compareTool: "compare", balanceTool: "balance"}
+
 // toolkit is the detectors' kernels, built for one context at their first use.
 type toolkit struct {
-	program, sum, compare, balance abi.Handle
-	group                          uint64 // always the same, since some drivers compile again for each
+	program abi.Handle
+	kernels [len(toolNames)]abi.Handle
+	group   uint64 // always the same, since some drivers compile again for each
 }
 
 func (d *Driver) toolkit(context abi.Handle) (*toolkit, *worker.Failure) {
@@ -37,14 +49,10 @@ func (d *Driver) toolkit(context abi.Handle) (*toolkit, *worker.Failure) {
 		options := fmt.Sprintf("-DBLOCK=%d -DITEMS=%d -DFAULTS=%d", detect.BlockSize, toolItems, space.FaultsWord)
 		status = native.BuildProgram(k.program, 0, nil, abi.CString(options), 0, 0)
 	}
-	if status == abi.CL_SUCCESS {
-		k.sum, status = native.CreateKernel(k.program, abi.CString("sum"))
-	}
-	if status == abi.CL_SUCCESS {
-		k.compare, status = native.CreateKernel(k.program, abi.CString("compare"))
-	}
-	if status == abi.CL_SUCCESS {
-		k.balance, status = native.CreateKernel(k.program, abi.CString("balance"))
+	for i, name := range toolNames {
+		if status == abi.CL_SUCCESS {
+			k.kernels[i], status = native.CreateKernel(k.program, abi.CString(name))
+		}
 	}
 	if status != abi.CL_SUCCESS {
 		k.release()
@@ -67,7 +75,7 @@ func (d *Driver) releaseToolkit(context abi.Handle) {
 }
 
 func (k *toolkit) release() {
-	for _, kernel := range [...]abi.Handle{k.sum, k.compare, k.balance} {
+	for _, kernel := range k.kernels {
 		if kernel != 0 {
 			native.ReleaseKernel(kernel)
 		}
@@ -77,8 +85,17 @@ func (k *toolkit) release() {
 	}
 }
 
-// runTool launches a tool over size bytes. Its arguments are allocations' ids, uint64s and uint32s.
-func (d *Driver) runTool(s *submission, k *toolkit, kernel abi.Handle, size uint64, args ...any) abi.Status {
+// runTool queues a tool over size bytes. Its arguments are allocations' ids, uint64s and uint32s.
+func (d *Driver) runTool(which tool, lane command.ID, after []worker.Ticket, size uint64, args ...any) (worker.Ticket, *worker.Failure) {
+	k, f := d.toolkit(d.object(lane).context)
+	if f != nil {
+		return worker.Ticket{}, f
+	}
+	s := d.begin(lane, after)
+	return d.end(&s, d.launchTool(&s, k, k.kernels[which], size, args))
+}
+
+func (d *Driver) launchTool(s *submission, k *toolkit, kernel abi.Handle, size uint64, args []any) abi.Status {
 	for i, arg := range args {
 		var status abi.Status
 		switch v := arg.(type) {
@@ -105,22 +122,13 @@ func (d *Driver) runTool(s *submission, k *toolkit, kernel abi.Handle, size uint
 
 // Sum implements detect.Tools.
 func (d *Driver) Sum(lane command.ID, sum detect.Sum, after []worker.Ticket) (worker.Ticket, *worker.Failure) {
-	k, f := d.toolkit(d.object(lane).context)
-	if f != nil {
-		return worker.Ticket{}, f
-	}
-	s, r := d.begin(lane, after), sum.Data
-	return d.end(&s, d.runTool(&s, k, k.sum, r.Size, r.Mem, r.Offset, r.Size, sum.Sums, sum.First, sum.Tag, sum.Result))
+	r := sum.Data
+	return d.runTool(sumTool, lane, after, r.Size, r.Mem, r.Offset, r.Size, sum.Sums, sum.First, sum.Tag, sum.Result)
 }
 
 // Compare implements detect.Tools.
 func (d *Driver) Compare(lane command.ID, a, b command.Range, result command.ID) (worker.Ticket, *worker.Failure) {
-	k, f := d.toolkit(d.object(lane).context)
-	if f != nil {
-		return worker.Ticket{}, f
-	}
-	s := d.begin(lane, nil)
-	return d.end(&s, d.runTool(&s, k, k.compare, a.Size, a.Mem, a.Offset, b.Mem, b.Offset, a.Size, result))
+	return d.runTool(compareTool, lane, nil, a.Size, a.Mem, a.Offset, b.Mem, b.Offset, a.Size, result)
 }
 
 // Unordered implements detect.Tools.
@@ -128,12 +136,7 @@ func (d *Driver) Unordered(mem command.ID) bool { return d.object(mem).outbox }
 
 // Balance implements detect.Tools.
 func (d *Driver) Balance(lane command.ID, a, b command.Range, result command.ID) (worker.Ticket, *worker.Failure) {
-	k, f := d.toolkit(d.object(lane).context)
-	if f != nil {
-		return worker.Ticket{}, f
-	}
-	s := d.begin(lane, nil)
-	return d.end(&s, d.runTool(&s, k, k.balance, a.Size, a.Mem, b.Mem, a.Size, result))
+	return d.runTool(balanceTool, lane, nil, a.Size, a.Mem, b.Mem, a.Size, result)
 }
 
 // Readable implements detect.Tools. A kernel's read of a write-only buffer is undefined, and a copy of one is not.
