@@ -135,7 +135,7 @@ func TestAGroupWaitsForItsLostServer(t *testing.T) {
 	t.Parallel()
 	for _, returns := range []bool{true, false} {
 		var down atomic.Bool
-		p := start(t, directly(settings.Never), reachable(plan{startError: func(uint32) string { return map[bool]string{true: "down"}[down.Load()] }}, plan{}, plan{})...)
+		p := start(t, directly(settings.Never), reachable(downWhile(&down), plan{}, plan{})...)
 		queues, beside, apart := p.span(64), p.open(1, 64), p.open(2, 64)
 		p.wait(beside.mix(1), Done)
 		p.wait(queues[0].mix(2), Done)

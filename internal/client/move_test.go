@@ -158,7 +158,7 @@ func TestSiteWithNoServerHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	for _, m := range []settings.Mode{settings.Never, settings.Sync} {
 		var down atomic.Bool
-		p := start(t, mode(m), plan{startError: func(uint32) string { return map[bool]string{true: "down"}[down.Load()] }}, plan{})
+		p := start(t, mode(m), downWhile(&down), plan{})
 		stranded, q := p.open(0, 64), p.open(1, 64)
 		freed := q.create(100)
 		stranded.wait(stranded.mix(1), Done)
@@ -215,4 +215,9 @@ func TestDrainDoesNotWaitForAnotherSite(t *testing.T) {
 	p.servers[1].drain(false)
 	p.until("the work has moved", func() bool { return len(p.servers[1].moved()) == 1 })
 	q.check()
+}
+
+// downWhile is a server that starts no worker for as long as down is set.
+func downWhile(down *atomic.Bool) plan {
+	return plan{startError: func(uint32) string { return map[bool]string{true: "down"}[down.Load()] }}
 }

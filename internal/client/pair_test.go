@@ -153,7 +153,7 @@ func TestASourceWithNoWorkerIsPassedOver(t *testing.T) {
 		var down atomic.Bool
 		s := mode(settings.Sync) // which leaves no site tied
 		s.Transfer = transfer
-		p := start(t, s, reachable(plan{startError: func(uint32) string { return map[bool]string{true: "down"}[down.Load()] }}, plan{}, plan{})...)
+		p := start(t, s, reachable(downWhile(&down), plan{}, plan{})...)
 		queues, got := p.span(64), make([]byte, 64)
 		p.wait(queues[0].mix(1), Done)
 		queues[1].fetch()
