@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"durans/internal/api/cuda/abi"
+	"durans/internal/api/cuda/op"
 )
 
 // Short names for the commonest results.
@@ -84,7 +85,15 @@ func require(condition bool, otherwise abi.CUresult) {
 	}
 }
 
-func (c *call) serve(number uint32, args abi.Args) (result abi.CUresult) {
+func (c *call) serve(number uint32, args abi.Args) abi.CUresult {
+	if library := op.Library(number >> libraryShift); library != 0 {
+		return abi.CUresult(Libraries[library](Caller{c}, number%(1<<libraryShift), args))
+	}
+	return c.locked(func() abi.CUresult { return c.dispatch(number, args) })
+}
+
+// locked runs a call, which may end itself by fail, under the lock.
+func (c *call) locked(run func() abi.CUresult) (result abi.CUresult) {
 	c.mu.Lock()
 	defer func() {
 		switch reason := recover().(type) {
@@ -96,7 +105,7 @@ func (c *call) serve(number uint32, args abi.Args) (result abi.CUresult) {
 		}
 		c.mu.Unlock()
 	}()
-	return c.dispatch(number, args)
+	return run()
 }
 
 // unlocked runs something slow, or something that may call the driver, without the lock.

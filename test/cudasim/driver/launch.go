@@ -113,8 +113,16 @@ func (l *launch) admit() abi.CUresult {
 	if l.function.module.unloaded {
 		return abi.CUDA_ERROR_INVALID_PC
 	}
+	if l.function.isHelper {
+		return ctx.sticky
+	}
+	return ctx.countLaunch()
+}
+
+// countLaunch is admit for one of the program's launches, which the injected fault may take the place of.
+func (ctx *context) countLaunch() abi.CUresult {
 	fault := ctx.settings.fault
-	if fault.code == success || l.function.isHelper || fault.device >= 0 && fault.device != ctx.device.index {
+	if fault.code == success || fault.device >= 0 && fault.device != ctx.device.index {
 		return ctx.sticky
 	}
 	ctx.programLaunches++

@@ -2,6 +2,8 @@
 #define _GNU_SOURCE
 #include "front.h"
 
+#include "../../../internal/api/cuda/include/library.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
@@ -153,4 +155,10 @@ CUresult forward(uint32_t number, bool per_thread, uint64_t *args) {
 	CUresult result = call_core(number, per_thread, args, &this_thread);
 	leave_core();
 	return result;
+}
+
+// cudasimCallLibrary is how the stand-ins for NVIDIA's other libraries reach Go. It returns -1 if the driver cannot start.
+EXPORT int cudasimCallLibrary(enum library library, uint32_t number, uint64_t *args) {
+	if (local_cuInit(0) || !initialised || in_callback) return -1;
+	return forward(library << 16 | number, false, args);
 }

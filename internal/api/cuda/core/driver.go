@@ -13,6 +13,7 @@ import (
 	"durans/internal/api/cuda/inventory"
 	"durans/internal/api/shim"
 	"durans/internal/client"
+	"durans/internal/client/engine"
 )
 
 const (
@@ -40,6 +41,10 @@ type driver struct {
 	hostFunctions hostFunctions
 	// deviceWaits ends the steps that only wait for another device, so that a slow host function does not hold them up.
 	deviceWaits hostFunctions
+
+	libraryVersions map[libraryPlace]uint64
+	// unattached is the domain of the questions that need no context.
+	unattached engine.Domain
 
 	batch  batch
 	bursts bursts
@@ -69,7 +74,7 @@ func start(program shim.Program, f front) (*driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &driver{front: f, batch: f.batch(), textures: map[uint64]*texture{}, told: map[string]bool{}}
+	d := &driver{front: f, batch: f.batch(), textures: map[uint64]*texture{}, told: map[string]bool{}, libraryVersions: map[libraryPlace]uint64{}}
 	program.Output = &d.printed
 	if d.client, err = program.Connect(); err != nil {
 		return nil, err

@@ -113,19 +113,26 @@ func (c *call) launchNewShape(st *stream, f *function, o *engine.Op, shape launc
 		st.submit(o)
 		return success
 	}
-	verdict := new(engine.Event)
-	o.Event = verdict
-	st.count(o)
-	if c.client.Confirm(o) {
+	accepted, result := c.submitForVerdict(st, o)
+	if accepted {
 		if len(f.accepted) == maxShapes {
 			clear(f.accepted)
 		}
 		f.accepted[shape] = true
 	}
+	return result
+}
+
+// submitForVerdict puts an op on a stream that is not blocked, and waits until the driver has taken or refused it.
+func (c *call) submitForVerdict(st *stream, o *engine.Op) (accepted bool, result abi.CUresult) {
+	verdict := new(engine.Event)
+	o.Event = verdict
+	st.count(o)
+	accepted = c.client.Confirm(o)
 	if verdict.State == engine.Refused {
-		return abi.CUresult(verdict.Refusal)
+		return false, abi.CUresult(verdict.Refusal)
 	}
-	return success // as natively, a kernel's own failure is left for a later call to return
+	return accepted, success // as natively, a kernel's own failure is left for a later call to return
 }
 
 // collectParams copies a launch's parameters into zeroed bytes.

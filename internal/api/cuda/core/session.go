@@ -53,6 +53,8 @@ type session struct {
 	lastVisible uint64
 	printing    bool // a kernel that prints has been launched since the last wait for the whole queue
 
+	libraries libraryState
+
 	smallSlabs, idleSlabs []*slab
 	liveTextures          map[*texture]bool // those that exist in the worker
 	// cleanup is a stream of our own, for destroying what earlier work may still use.

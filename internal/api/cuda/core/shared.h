@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "../include/library.h"
 #include "batch.h"
 
 // Every handle that the program is given points to a record, in one array. The first records are the devices' primary contexts.
@@ -28,6 +29,9 @@ enum record_kind {
 };
 
 enum { RECORD_COUNT = 1 << 22, LEAST_PRIORITY = 0, GREATEST_PRIORITY = -5 };
+
+// The number of duransCallLibrary, which the table does not list.
+enum { CALL_LIBRARY = 1 << 16 };
 
 // A frame is one call into the core.
 struct frame {

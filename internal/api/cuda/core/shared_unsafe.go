@@ -28,7 +28,12 @@ func duransCallCUDA(frame *C.struct_frame) int32 {
 	c.permit = frame.permit
 	c.client.Enter()
 	c.takeBatch()
-	result := c.dispatch(uint32(frame.number), abi.Args(frame.args))
+	var result abi.CUresult
+	if args := abi.Args(frame.args); frame.number == C.CALL_LIBRARY {
+		result = c.callLibrary(abi.Arg[*C.struct_library_request](args, 0))
+	} else {
+		result = c.dispatch(uint32(frame.number), args)
+	}
 	if c.synchronized {
 		c.bursts.launches = 0
 	}

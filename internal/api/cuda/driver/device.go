@@ -27,6 +27,7 @@ type device struct {
 	pinned   pinnedPool
 	scratch  uint64 // the address of scratchSize bytes for copies of arrays, or zero until there is an array
 	hasher   hasher
+	bindings bindings
 }
 
 // enter makes the device's context current until the function that it returns is called. The driver keeps the current
@@ -94,6 +95,7 @@ func (dev *device) destroy() {
 	dev.whenIdle(func() {
 		dev.timeline.close()
 		dev.hasher.close()
+		dev.bindings.close()
 		dev.pinned.close()
 		if dev.scratch != 0 {
 			native.MemFree(abi.CUdeviceptr(dev.scratch))

@@ -37,6 +37,8 @@ type Driver struct {
 	arena      arena
 	distrusted []distrusted
 
+	libraries libraryFiles
+
 	// The fields below belong to the calls that are made one at a time.
 	stale        staleAddresses
 	splitter     wordSplitter
@@ -178,6 +180,8 @@ func (d *Driver) Query(c *command.Command) ([]byte, *worker.Failure) {
 		return d.occupancy(q.Occupancy)
 	case q.Link != nil:
 		return d.link(q.Link)
+	case q.Library != nil:
+		return d.askLibrary(q.Library)
 	}
 	return nil, malformed(errNoSpec)
 }

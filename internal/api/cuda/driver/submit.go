@@ -96,6 +96,8 @@ func (d *Driver) enqueue(dev *device, c *command.Command) (finisher, *worker.Fai
 		})
 	case c.Kind == command.Exec && work == op.LaunchWork:
 		return nil, d.launch(dev, c)
+	case c.Kind == command.Exec && work == op.LibraryWork:
+		return nil, d.callLibrary(dev, c)
 	case c.Kind == command.Exec && work == op.CopyWork:
 		var work op.Copy
 		if err := work.Decode(c.Payload); err != nil {

@@ -1,13 +1,10 @@
-// Package native calls a CUDA driver that is loaded at run time. Only a worker may use it.
+// Package native calls a CUDA driver, and NVIDIA's libraries, which are loaded at run time. Only a worker may use it.
 //
 // The driver keeps the current context for each thread, so a goroutine must be locked to its thread while it depends on one.
 package native
 
 /*
-#cgo LDFLAGS: -ldl
-#include <dlfcn.h>
 #include <stdint.h>
-#include <stdlib.h>
 
 typedef uintptr_t word;
 
@@ -15,21 +12,11 @@ typedef uintptr_t word;
 static int invoke(word function, word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k) {
 	return ((int (*)(word, word, word, word, word, word, word, word, word, word, word))function)(a, b, c, d, e, f, g, h, i, j, k);
 }
-
-// The reason for a failure is kept for each thread, so it is fetched in the same call.
-static void *open_library(const char *path, const char **reason) {
-	void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	if (!library) *reason = dlerror();
-	return library;
-}
 */
 import "C"
 
 import (
-	"errors"
-	"runtime"
 	"slices"
-	"unsafe"
 
 	"durans/internal/api/cuda/abi"
 )
@@ -39,19 +26,12 @@ var functions [len(symbols)]uintptr
 
 // Load opens the driver, by a path or by the name that the dynamic linker searches for. It must succeed before any other call.
 func Load(library string) error {
-	runtime.LockOSThread() // the reason is in memory of the thread's own
-	defer runtime.UnlockOSThread()
-	path := C.CString(library)
-	defer C.free(unsafe.Pointer(path))
-	var reason *C.char
-	handle := C.open_library(path, &reason)
-	if handle == nil {
-		return errors.New(C.GoString(reason))
+	file, err := Open(library)
+	if err != nil {
+		return err
 	}
 	for i, symbol := range symbols {
-		name := C.CString(symbol)
-		functions[i] = uintptr(C.dlsym(handle, name))
-		C.free(unsafe.Pointer(name))
+		functions[i] = uintptr(file.Function(symbol))
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ type Question struct {
 	Limit     *LimitQuestion     `json:",omitempty"`
 	Occupancy *OccupancyQuestion `json:",omitempty"`
 	Link      *LinkQuestion      `json:",omitempty"`
+	Library   *LibraryQuestion   `json:",omitempty"`
 }
 
 // MemoryQuestion asks for a device's free and total bytes, as [Numbers].

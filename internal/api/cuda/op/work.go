@@ -50,6 +50,7 @@ const (
 	CopyWork Work = iota + 1
 	FillWork
 	LaunchWork
+	LibraryWork
 )
 
 // WorkOf returns the kind of an Exec's payload, or zero if the payload is empty.

@@ -1,0 +1,76 @@
+package op
+
+import (
+	"fmt"
+
+	"durans/internal/base/wire"
+	"durans/internal/protocol/command"
+)
+
+// Library is one of NVIDIA's libraries that the worker runs for the program. include/library.h has the same numbers.
+type Library uint8
+
+// The libraries.
+const (
+	CuBLAS12 Library = iota + 1
+	CuBLAS13
+	CuBLASLt12
+	CuBLASLt13
+	CuDNN9
+)
+
+// Libraries lists every Library.
+var Libraries = []Library{CuBLAS12, CuBLAS13, CuBLASLt12, CuBLASLt13, CuDNN9}
+
+var sonames = map[Library]string{
+	CuBLAS12: "libcublas.so.12", CuBLAS13: "libcublas.so.13", CuBLASLt12: "libcublasLt.so.12", CuBLASLt13: "libcublasLt.so.13", CuDNN9: "libcudnn.so.9",
+}
+
+// String returns the name under which the library is loaded.
+func (l Library) String() string {
+	if name, ok := sonames[l]; ok {
+		return name
+	}
+	return fmt.Sprintf("library %d", uint8(l))
+}
+
+// LibraryStatusBase is added to a library's own status in a failure, which could otherwise be taken for one of the driver's.
+const LibraryStatusBase = 1 << 20
+
+// LibraryCall is one compute call of a library. It depends on no handle or descriptor in the worker, so any worker can run it.
+// The library's front and its binding agree on the form of Description and Scalars, and nothing between them looks inside.
+type LibraryCall struct {
+	Library Library
+	// Version is what the first worker's library reported. Another version may compute other bits.
+	Version uint64
+	// Description is the function, its descriptors, its modes and its algorithm: all that the library's choice of kernels can depend on,
+	// apart from the alignment of the pointers.
+	Description []byte
+	// Pointers is the call's device addresses, in eight bytes each.
+	Pointers []byte
+	// Scalars is the values from the host that may change from call to call, such as a GEMM's alpha.
+	Scalars []byte
+}
+
+// Append appends the payload to b.
+func (l *LibraryCall) Append(b []byte) []byte {
+	b = wire.Uint64(append(b, byte(LibraryWork), byte(l.Library)), l.Version)
+	return append(wire.Bytes(wire.Bytes(b, l.Description), l.Scalars), l.Pointers...)
+}
+
+// Decode is the reverse of Append. The slices point into the payload.
+func (l *LibraryCall) Decode(payload []byte) error {
+	r := readWork(payload, LibraryWork)
+	*l = LibraryCall{Library: Library(r.Byte()), Version: r.Uint64(), Description: r.Bytes(), Scalars: r.Bytes(), Pointers: r.Rest()}
+	r.Require(len(l.Pointers)%8 == 0)
+	return r.Err()
+}
+
+// LibraryQuestion is a call of a library that changes nothing on the device, such as a heuristic. The answer is the binding's own bytes.
+// A question with no Device asks for the library's version, as [Numbers].
+type LibraryQuestion struct {
+	Library Library
+	Device  command.ID `json:",omitempty"`
+	Version uint64     `json:",omitempty"`
+	Text    []byte     `json:",omitempty"`
+}
