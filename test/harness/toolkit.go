@@ -37,10 +37,30 @@ func (k Toolkit) Tool(name string) string { return filepath.Join(string(k), "bin
 // DURANS_TEST_CUDA12 or DURANS_TEST_CUDA13 may name an installation of the same packages instead.
 func CUDAToolkit(t testing.TB, major int) Toolkit {
 	t.Helper()
-	tier.Extra(t, "NVIDIA's toolkit")
 	version := strconv.Itoa(major)
-	if folder := os.Getenv("DURANS_TEST_CUDA" + version); folder != "" {
-		return Toolkit(folder)
+	return Toolkit(condaPrefix(t, "NVIDIA's toolkit", "cuda"+version, toolkitPackages[major]...))
+}
+
+// PyTorch returns a conda prefix with Python, PyTorch for CUDA 12, Triton, numba and nvcc. The installation takes 8 GB, so it is
+// only for `make compat`. DURANS_TEST_PYTORCH may name an installation of the same packages instead.
+func PyTorch(t testing.TB) string {
+	t.Helper()
+	return condaPrefix(t, "PyTorch", "pytorch", "pytorch=2.10.0=cuda129*", "python=3.13", "numba", "cuda-nvcc-impl=12.9")
+}
+
+// LlamaCpp returns a conda prefix with llama.cpp for CUDA 13, and cuobjdump. It is only for `make compat`.
+// DURANS_TEST_LLAMA may name an installation of the same packages instead.
+func LlamaCpp(t testing.TB) string {
+	t.Helper()
+	return condaPrefix(t, "llama.cpp", "llama", "llama.cpp=7700=cuda130*", "cuda-cuobjdump")
+}
+
+// condaPrefix returns the folder that DURANS_TEST_<NAME> gives, or else installs the packages from conda-forge into the user's cache.
+func condaPrefix(t testing.TB, what, name string, packages ...string) string {
+	t.Helper()
+	tier.Extra(t, what)
+	if folder := os.Getenv("DURANS_TEST_" + strings.ToUpper(name)); folder != "" {
+		return folder
 	}
 	// The tests of several packages run at once, and each would remove the other's unfinished installation.
 	script := filepath.Join(repository(), "scripts", "conda-prefix")
@@ -53,13 +73,13 @@ func CUDAToolkit(t testing.TB, major int) Toolkit {
 		t.Fatal(err)
 	}
 
-	cmd := exec.Command(script, append([]string{"cuda" + version}, toolkitPackages[major]...)...)
+	cmd := exec.Command(script, append([]string{name}, packages...)...)
 	cmd.Env = append(os.Environ(), "CONDA_OVERRIDE_CUDA=13.0") // some packages ask for a driver, which no test needs
 	folder, err := cmd.Output()
 	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
-		tier.Unable(t, "cannot install NVIDIA's toolkit from conda-forge, which takes micromamba and a network: %v\n%s", err, exit.Stderr)
+		tier.Unable(t, "cannot install %s from conda-forge, which takes micromamba and a network: %v\n%s", what, err, exit.Stderr)
 	} else if err != nil {
 		t.Fatal(err)
 	}
-	return Toolkit(strings.TrimSpace(string(folder)))
+	return strings.TrimSpace(string(folder))
 }
