@@ -24,10 +24,15 @@ const buildTree = `set -e
 library() { echo "const char *whose(void) { return \"$2 $3\"; }" | $CC -shared -fPIC -x c - -Wl,-soname,$3 -o "$1/${4:-$3}"; }
 mkdir -p "$LIB/cuda" nvidia/links
 $CC -O2 -shared -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector -nostdlib -Wl,-z,defs "$SOURCE" -o "$LIB/libdurans-audit.so"
-for name in libcuda.so.1 libcudart.so.12 libcudart.so.13; do library "$LIB/cuda" durans $name; done
+for name in libcuda.so.1 libcudart.so.12 libcudart.so.13 libcublas.so.12 libcublas.so.13 libcublasLt.so.12 libcudnn.so.9; do
+	library "$LIB/cuda" durans $name
+done
 library nvidia nvidia libcuda.so.1 libcuda.so.580.65.06
 library nvidia nvidia libcudart.so.12 libcudart.so.12.9.79
-library nvidia nvidia libcudart.so.11.0
+for name in libcudart.so.11.0 libcublas.so.11 libcublasLt.so.13 libcudnn.so.8 libcudnn_graph.so.9; do library nvidia nvidia $name; done
+ln -s libcublas.so.13.1.0.3 nvidia/libcublas.so
+ln -s libcublasLt.so.12 nvidia/libcublasLt.so
+ln -s libcudnn.so.9.10.2 nvidia/libcudnn.so
 ln -s libcuda.so.580.65.06 nvidia/libcuda.so.1
 ln -s libcudart.so.12.9.79 nvidia/libcudart.so
 ln -s ../libcudart.so nvidia/links/libcudart.so
@@ -88,6 +93,16 @@ func TestAuditLibrary(t *testing.T) {
 			"libcudart-09af.so.12.4.127":          "durans libcudart.so.12",
 			"libcudart-other.so.12":               "none",
 			"libcudart.so.120":                    "none",
+			root + "/nvidia/libcublas.so.12":      "durans libcublas.so.12",
+			"libcublas.so":                        "durans libcublas.so.13",
+			"libcublasLt.so":                      "durans libcublasLt.so.12",
+			"libcublasLt-3f.so.12.9.2.10":         "durans libcublasLt.so.12",
+			"libcublasLt.so.13":                   "nvidia libcublasLt.so.13", // this installation lacks it
+			"libcublas.so.11":                     "nvidia libcublas.so.11",
+			"libcudnn.so":                         "durans libcudnn.so.9",
+			"libcudnn.so.9.20.0":                  "durans libcudnn.so.9",
+			"libcudnn.so.8":                       "nvidia libcudnn.so.8",
+			"libcudnn_graph.so.9":                 "nvidia libcudnn_graph.so.9",
 			"libcuda.so.1.debug":                  "none",
 		} {
 			want(inRun, "opener "+name, whose)

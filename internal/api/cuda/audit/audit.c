@@ -1,8 +1,11 @@
-// The library that `durans run` names in LD_AUDIT. It makes the dynamic linker load Durans's libcuda and libcudart in place of NVIDIA's,
-// whatever the program's RPATH, LD_LIBRARY_PATH or dlopen says. See rtld-audit(7).
+// The library that `durans run` names in LD_AUDIT. It makes the dynamic linker load Durans's libcuda, libcudart, cuBLAS and cuDNN in place of
+// NVIDIA's, whatever the program's RPATH, LD_LIBRARY_PATH or dlopen says. See rtld-audit(7).
+//
+// cuDNN's parts, such as libcudnn_graph.so.9, are left alone. Their symbols have versions of their own, so loading one hides none of ours.
 //
 // It is loaded into every process of a job, in a namespace of its own. It uses no libc, which would be loaded a second time there.
 #define _GNU_SOURCE
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
@@ -12,7 +15,21 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-enum library { DRIVER, RUNTIME_12, RUNTIME_13, LIBRARIES, OTHER = LIBRARIES };
+enum library { DRIVER, RUNTIME_12, RUNTIME_13, CUBLAS_12, CUBLAS_13, CUBLASLT_12, CUBLASLT_13, CUDNN_9, LIBRARIES, OTHER = LIBRARIES };
+
+// The two halves of each library's soname.
+static const struct {
+	char stem[12], suffix[8];
+} names[LIBRARIES] = {
+	[DRIVER] = {"libcuda", ".so.1"},
+	[RUNTIME_12] = {"libcudart", ".so.12"},
+	[RUNTIME_13] = {"libcudart", ".so.13"},
+	[CUBLAS_12] = {"libcublas", ".so.12"},
+	[CUBLAS_13] = {"libcublas", ".so.13"},
+	[CUBLASLT_12] = {"libcublasLt", ".so.12"},
+	[CUBLASLT_13] = {"libcublasLt", ".so.13"},
+	[CUDNN_9] = {"libcudnn", ".so.9"},
+};
 
 // LD_AUDIT takes no entry longer than NAME_MAX. The paths stay empty outside a run.
 static char paths[LIBRARIES][NAME_MAX + 32];
@@ -46,10 +63,9 @@ __attribute__((constructor)) static void find_libraries(int argc, char **argv, c
 		if (!self) continue;
 		size_t folder = base_name(self) - self;
 		if (folder > NAME_MAX) return;
-		static const char names[LIBRARIES][24] = {"cuda/libcuda.so.1", "cuda/libcudart.so.12", "cuda/libcudart.so.13"};
 		for (int library = 0; library < LIBRARIES; library++) {
 			for (size_t i = 0; i < folder; i++) paths[library][i] = self[i];
-			append(paths[library] + folder, names[library]);
+			append(append(append(paths[library] + folder, "cuda/"), names[library].stem), names[library].suffix);
 		}
 	}
 }
@@ -65,15 +81,26 @@ static bool is_version_of(const char *name, const char *stem) {
 static enum library library_named(const char *path) {
 	const char *name = base_name(path);
 	if (is_version_of(name, "libcuda.so")) return DRIVER;
-	const char *rest = after(name, "libcudart");
-	if (!rest) return OTHER;
-	if (*rest == '-') { // the copy in a Python wheel has a hash in its name
-		do rest++;
-		while ((*rest >= '0' && *rest <= '9') || (*rest >= 'a' && *rest <= 'f'));
+	for (int library = DRIVER + 1; library < LIBRARIES; library++) {
+		const char *rest = after(name, names[library].stem);
+		if (!rest) continue;
+		if (*rest == '-') { // the copy in a Python wheel has a hash in its name
+			do rest++;
+			while ((*rest >= '0' && *rest <= '9') || (*rest >= 'a' && *rest <= 'f'));
+		}
+		if (is_version_of(rest, names[library].suffix)) return library;
 	}
-	if (is_version_of(rest, ".so.12")) return RUNTIME_12;
-	if (is_version_of(rest, ".so.13")) return RUNTIME_13;
 	return OTHER;
+}
+
+// lacks_version reports whether a file has a name such as libcudart.so, so that only the file that it links to can tell its version.
+static bool lacks_version(const char *name) {
+	for (int library = DRIVER + 1; library < LIBRARIES; library++) {
+		const char *rest = after(name, names[library].stem);
+		if (rest) rest = after(rest, ".so");
+		if (rest && !*rest) return true;
+	}
+	return false;
 }
 
 static long read_link(const char *path, char *target, size_t size) {
@@ -109,6 +136,11 @@ static enum library library_linked_from(const char *start) {
 	return OTHER;
 }
 
+static bool exists(const char *path) {
+	char unused;
+	return read_link(path, &unused, 1) != -ENOENT;
+}
+
 // la_objsearch is the same in every version of the interface. Version 0 makes the dynamic linker drop this library.
 EXPORT unsigned la_version(unsigned version) { return paths[DRIVER][0] ? version : 0; }
 
@@ -116,7 +148,10 @@ EXPORT unsigned la_version(unsigned version) { return paths[DRIVER][0] ? version
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned step) {
 	(void)cookie, (void)step;
 	enum library library = library_named(name);
-	const char *base = base_name(name), *rest = after(base, "libcudart.so");
-	if (rest && !*rest && base != name) library = library_linked_from(name);
-	return library == OTHER ? (char *)name : paths[library];
+	const char *base = base_name(name);
+	if (base != name && lacks_version(base)) library = library_linked_from(name);
+	if (library == OTHER) return (char *)name;
+	// NVIDIA's cuBLAS or cuDNN in the program is refused with a message by our driver, whereas NVIDIA's driver would run the job unprotected.
+	if (library >= CUBLAS_12 && !exists(paths[library])) return (char *)name;
+	return paths[library];
 }
