@@ -102,6 +102,9 @@ func (l *launch) run() abi.CUresult {
 	if l.Kernel == nil {
 		return a.finish(l.mix(a))
 	}
+	if l.function.Name == hashKernel && !ctx.settings.interpretHash {
+		return a.finish(l.hash(a))
+	}
 	return a.finish(l.interpret(a))
 }
 

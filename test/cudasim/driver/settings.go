@@ -22,6 +22,7 @@ type settings struct {
 	fixedVariables bool
 	smallTextures  bool
 	inOrder        bool
+	interpretHash  bool
 	delay          time.Duration
 	seed           uint64
 	verbose        bool
@@ -55,6 +56,7 @@ func readSettings(lookupEnv func(string) (string, bool)) (settings, error) {
 		{"CUDA_SIM_VARIABLES", either(&s.fixedVariables, "moving", "fixed")},
 		{"CUDA_SIM_TEXTURES", either(&s.smallTextures, "large", "small")},
 		{"CUDA_SIM_ORDER", either(&s.inOrder, "shuffled", "fixed")},
+		{"CUDA_SIM_HASH", either(&s.interpretHash, "native", "interpreted")},
 		{"CUDA_SIM_DELAY", duration(&s.delay)},
 		{"CUDA_SIM_SEED", number(&s.seed, 0, 1<<63-1)},
 		{"CUDA_SIM_VERBOSE", either(&s.verbose, "0", "1")},

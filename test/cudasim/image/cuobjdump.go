@@ -16,23 +16,26 @@ import (
 	"durans/test/cudasim/interp"
 )
 
-// dumpSymbols asks cuobjdump about a foreign binary: about its cubins or, if it has none, about its PTX.
+// dumpSymbols asks cuobjdump about a foreign binary: about its cubins for the device, or else all its cubins, or else its PTX.
 func dumpSymbols(data []byte) (Symbols, error) {
-	listing, err := cuobjdump("-elf", data)
+	listing, err := cuobjdump(data, "-elf", "-arch", "sm_"+strconv.Itoa(Architecture))
+	if err != nil || !strings.Contains(listing, symbolTableHeading) {
+		listing, err = cuobjdump(data, "-elf")
+	}
 	if err != nil {
 		return Symbols{}, err
 	}
 	if strings.Contains(listing, symbolTableHeading) {
 		return parseELFListing(listing), nil
 	}
-	if listing, err = cuobjdump("-ptx", data); err != nil {
+	if listing, err = cuobjdump(data, "-ptx"); err != nil {
 		return Symbols{}, err
 	}
 	return parsePTXListing(listing)
 }
 
 // cuobjdump passes the image in a file that has no name, so a process that is killed leaves nothing behind.
-func cuobjdump(option string, data []byte) (string, error) {
+func cuobjdump(data []byte, options ...string) (string, error) {
 	fd, err := unix.MemfdCreate("image", unix.MFD_CLOEXEC)
 	if err != nil {
 		return "", err
@@ -43,7 +46,7 @@ func cuobjdump(option string, data []byte) (string, error) {
 		return "", err
 	}
 	var messages bytes.Buffer
-	cmd := exec.Command("cuobjdump", option, "/proc/self/fd/3")
+	cmd := exec.Command("cuobjdump", append(options, "/proc/self/fd/3")...)
 	cmd.ExtraFiles, cmd.Stderr = []*os.File{file}, &messages
 	listing, err := cmd.Output()
 	if err != nil {
@@ -92,7 +95,7 @@ func parseCubinListing(listing string) (s Symbols) {
 			}
 		case heading == symbolTableHeading:
 			s.addListed(strings.Fields(line), sections)
-		case isKernelInfo:
+		case isKernelInfo && strings.Contains(line, "Ordinal"):
 			if row := paramRow.FindStringSubmatch(line); row != nil && number(row[1]) < maxParams {
 				i, list := number(row[1]), params[kernel]
 				list = append(list, make([]interp.Param, max(0, i+1-len(list)))...)

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/ptx"
@@ -90,8 +89,7 @@ func (im *Image) Add(data []byte, opaque bool) error {
 		if !opaque {
 			return ErrForeign
 		}
-		kept := bytes.Clone(data)
-		im.foreign = append(im.foreign, sync.OnceValues(func() (Symbols, error) { return dumpSymbols(kept) }))
+		im.foreign = append(im.foreign, foreignSymbols(data))
 		im.Unopened = true
 		return nil
 	case bytes.HasPrefix(data, []byte(elf.ELFMAG)) || !bytes.Contains(data, []byte(".version")):

@@ -125,7 +125,16 @@ func TestLongCopiesBetweenArraysKeepTheBytesAroundThem(t *testing.T) {
 	}
 }
 
-func TestTheDeviceHashesAsTheHostDoes(t *testing.T) {
+func TestTheKernelHashesAsTheHostDoes(t *testing.T) {
+	if inOwnProcess(t, "CUDA_SIM_HASH=interpreted") {
+		compareDigests(t)
+	}
+}
+
+// The stand-in otherwise runs its own copy of the kernel, which is faster.
+func TestTheStandInHashesAsTheHostDoes(t *testing.T) { compareDigests(t) }
+
+func compareDigests(t *testing.T) {
 	f, rng := newFixture(t), rand.New(rand.NewPCG(5, 6))
 	slab, _ := f.slab(1)
 	linear, array := randomBytes(rng, command.PieceSize), f.array(37, 101, 0)
