@@ -95,6 +95,22 @@ func (c *Client) Create(call engine.Call, size uint64) (command.ID, engine.Answe
 	return id, w.Answer()
 }
 
+// CreateAll is Create for several objects that are not allocations. It sends all the calls before it waits for an answer.
+func (c *Client) CreateAll(calls []engine.Call) ([]command.ID, []engine.Answer) {
+	ids, waits, answers := make([]command.ID, len(calls)), make([]engine.Wait, len(calls)), make([]engine.Answer, len(calls))
+	for i, call := range calls {
+		ids[i], waits[i] = c.BeginCreate(call, 0)
+	}
+	for i := range waits {
+		c.await(&waits[i])
+		answers[i] = waits[i].Answer()
+		if !answers[i].Succeeded() {
+			ids[i] = 0
+		}
+	}
+	return ids, answers
+}
+
 // Change changes an object: see BeginChange. In an Anywhere domain, the change comes after all the ops that are queued now.
 func (c *Client) Change(id command.ID, call engine.Call) engine.Answer {
 	if q := call.Domain.Queue(); q != nil {

@@ -1,6 +1,10 @@
 package driver
 
-import "durans/internal/api/cuda/abi"
+import (
+	"bytes"
+
+	"durans/internal/api/cuda/abi"
+)
 
 // An access is one running operation's view of memory. It looks addresses up when the operation runs, and not when it was queued.
 // Its methods are called without the lock.
@@ -8,6 +12,7 @@ type access struct {
 	context *context
 	held    map[*region]bool
 	last    *region
+	joins   []join
 }
 
 // hold returns the region at an address, or nil if the address faults. The region's bytes stay in place until finish.
@@ -34,6 +39,9 @@ func (a *access) hold(address uint64) *region {
 
 // finish ends the operation. It is a fault if the program has freed memory that the operation was using.
 func (a *access) finish(result abi.CUresult) abi.CUresult {
+	for _, j := range a.joins {
+		j.writeBack()
+	}
 	if len(a.held) == 0 {
 		return result
 	}
@@ -56,6 +64,40 @@ func (a *access) piece(address, size uint64, plan intent) []byte {
 	}
 	start := address - r.base
 	return r.store.bytes(start, start+min(size, r.reach-start), plan)
+}
+
+// join is a copy of a range that lies in several mappings.
+type join struct {
+	pieces       [][]byte
+	given, first []byte // the operation's copy, and what it held at the start
+}
+
+// joined returns a copy of a range in adjacent mappings, or nil if any of it would fault. finish writes the changes to the copy back.
+func (a *access) joined(address, size uint64) []byte {
+	var j join
+	for done := uint64(0); done < size; done = uint64(len(j.first)) {
+		if r := a.forKernel(address + done); r == nil || r.kind != mapped {
+			return nil
+		}
+		piece := a.piece(address+done, size-done, reading)
+		j.pieces = append(j.pieces, piece)
+		j.first = append(j.first, piece...)
+	}
+	j.given = bytes.Clone(j.first)
+	a.joins = append(a.joins, j)
+	return j.given
+}
+
+func (j join) writeBack() {
+	at := 0
+	for _, piece := range j.pieces {
+		for i := range piece {
+			if j.given[at] != j.first[at] {
+				piece[i] = j.given[at]
+			}
+			at++
+		}
+	}
 }
 
 // forKernel is hold for an address that a kernel uses. No other device or context can be reached.

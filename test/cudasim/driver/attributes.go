@@ -5,9 +5,8 @@ import (
 	"durans/test/cudasim/image"
 )
 
-// The limits of a small device of compute capability 8.0.
+// The limits of a small device of either compute capability.
 const (
-	architecture    = image.Architecture
 	warpSize        = 32
 	maxBlockThreads = 1024
 	maxBlockDepth   = 64
@@ -18,9 +17,7 @@ const (
 	multiprocessors       = 4
 	multiprocessorThreads = 2048
 	multiprocessorBlocks  = 32
-	multiprocessorShared  = 164 << 10
 	reservedShared        = 1 << 10 // for each block
-	optInSharedLimit      = multiprocessorShared - reservedShared
 	defaultSharedLimit    = 48 << 10
 	constantMemory        = 64 << 10
 
@@ -37,9 +34,38 @@ const (
 	maxLayers             = 2048
 )
 
+// isHopper reports whether the device has compute capability 9.0, and with it clusters and tensor maps.
+func isHopper() bool { return image.Architecture >= 90 }
+
+func multiprocessorShared() int32 {
+	if isHopper() {
+		return 228 << 10
+	}
+	return 164 << 10
+}
+
+func optInSharedLimit() int32 { return multiprocessorShared() - reservedShared }
+
+// deviceAttribute returns an attribute that is the same for every device.
+func deviceAttribute(attribute abi.CUdevice_attribute) int32 {
+	switch attribute {
+	case abi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+		return int32(image.Architecture / 10)
+	case abi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+		return int32(image.Architecture % 10)
+	case abi.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+		return optInSharedLimit()
+	case abi.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
+		return multiprocessorShared()
+	case abi.CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, abi.CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED:
+		return boolToInt(isHopper())
+	}
+	return deviceAttributes[attribute]
+}
+
 const lastDeviceAttribute = abi.CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED
 
-// deviceAttributes is zero for what the stand-in lacks, such as managed memory, clusters and cube maps.
+// deviceAttributes is zero for what the stand-in lacks, such as managed memory and cube maps.
 var deviceAttributes = [lastDeviceAttribute + 1]int32{
 	abi.CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:                 maxBlockThreads,
 	abi.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:                       maxBlockThreads,
@@ -49,8 +75,6 @@ var deviceAttributes = [lastDeviceAttribute + 1]int32{
 	abi.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:                        maxGridHeight,
 	abi.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z:                        maxGridHeight,
 	abi.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK:           defaultSharedLimit,
-	abi.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:     optInSharedLimit,
-	abi.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:  multiprocessorShared,
 	abi.CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK:      reservedShared,
 	abi.CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY:                 constantMemory,
 	abi.CU_DEVICE_ATTRIBUTE_WARP_SIZE:                             warpSize,
@@ -60,8 +84,6 @@ var deviceAttributes = [lastDeviceAttribute + 1]int32{
 	abi.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:                  multiprocessors,
 	abi.CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR:        multiprocessorThreads,
 	abi.CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR:         multiprocessorBlocks,
-	abi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:              architecture / 10,
-	abi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:              architecture % 10,
 	abi.CU_DEVICE_ATTRIBUTE_CLOCK_RATE:                            1_000_000,
 	abi.CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:                     1_000_000,
 	abi.CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH:               256,

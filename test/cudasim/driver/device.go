@@ -122,12 +122,13 @@ func (c *call) DeviceGetAttribute(value *int32, attribute abi.CUdevice_attribute
 	case abi.CU_DEVICE_ATTRIBUTE_MULTI_GPU_BOARD_GROUP_ID:
 		return put(value, int32(dev.index))
 	}
-	return put(value, deviceAttributes[attribute])
+	return put(value, deviceAttribute(attribute))
 }
 
 func (c *call) DeviceComputeCapability(major, minor *int32, ordinal abi.CUdevice) abi.CUresult {
 	c.device(ordinal)
-	*present(major), *present(minor) = architecture/10, architecture%10
+	*present(major) = deviceAttribute(abi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+	*present(minor) = deviceAttribute(abi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
 	return success
 }
 

@@ -425,6 +425,12 @@ func (c *call) dispatch(number uint32, a abi.Args) abi.CUresult {
 	case 208:
 		return c.MemSetAccess(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[*abi.CUmemAccessDesc](a, 2), abi.Arg[uint64](a, 3))
 	case 209:
+		return c.MemGetAccess(abi.Arg[*uint64](a, 0), abi.Arg[*abi.CUmemLocation](a, 1), abi.Arg[abi.CUdeviceptr](a, 2))
+	case 210:
+		return c.MemRetainAllocationHandle(abi.Arg[*abi.CUmemGenericAllocationHandle](a, 0), abi.Arg[abi.Pointer](a, 1))
+	case 211:
+		return c.MemGetAllocationPropertiesFromHandle(abi.Arg[*abi.CUmemAllocationProp](a, 0), abi.Arg[abi.CUmemGenericAllocationHandle](a, 1))
+	case 212:
 		return c.MemGetAllocationGranularity(abi.Arg[*uint64](a, 0), abi.Arg[*abi.CUmemAllocationProp](a, 1), abi.Arg[abi.CUmemAllocationGranularity_flags](a, 2))
 	}
 	return abi.CUDA_ERROR_NOT_SUPPORTED

@@ -11,6 +11,7 @@ import (
 
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/op"
+	"durans/test/cudasim/image"
 )
 
 // Short names for the commonest results.
@@ -50,6 +51,9 @@ func start() (*driver, abi.CUresult) {
 	if err != nil {
 		complain("%v", err)
 		return nil, invalidValue
+	}
+	if s.hopper {
+		image.Architecture = 90
 	}
 	d := &driver{settings: s, random: rand.New(rand.NewPCG(s.seed, 0)), contexts: map[abi.CUcontext]*context{}, objects: map[uint64]any{}}
 	d.complaints = map[string]bool{}

@@ -59,7 +59,7 @@ type chosenAttributes map[abi.CUfunction_attribute]int32
 func (chosen chosenAttributes) with(k *kernelInfo, attribute abi.CUfunction_attribute, value int32) chosenAttributes {
 	switch attribute {
 	case abi.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-		require(value >= 0 && int(value)+k.SharedSize <= optInSharedLimit, invalidValue)
+		require(value >= 0 && int(value)+k.SharedSize <= int(optInSharedLimit()), invalidValue)
 	case abi.CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
 		require(value >= -1 && value <= 100, invalidValue)
 	default:
@@ -108,7 +108,7 @@ func (co *code) attribute(k *kernelInfo, attribute abi.CUfunction_attribute, cho
 	case abi.CU_FUNC_ATTRIBUTE_NUM_REGS:
 		value = 32 // so registers never limit occupancy
 	case abi.CU_FUNC_ATTRIBUTE_PTX_VERSION, abi.CU_FUNC_ATTRIBUTE_BINARY_VERSION:
-		value = architecture
+		value = int32(image.Architecture)
 	case abi.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
 		value = int32(defaultSharedLimit - k.SharedSize)
 	case abi.CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:

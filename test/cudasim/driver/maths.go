@@ -36,7 +36,7 @@ func (m Memory) Bytes(address, size uint64) []byte {
 	if piece := m.access.piece(address, size, reading); uint64(len(piece)) == size {
 		return piece
 	}
-	return nil
+	return m.access.joined(address, size)
 }
 
 // Opaque reports whether the stand-in is in opaque mode.

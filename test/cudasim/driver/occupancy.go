@@ -13,7 +13,7 @@ func (f *function) activeBlocks(threads int32, dynamicShared uint64) int32 {
 		return 0
 	}
 	shared := roundUp(uint64(f.SharedSize)+dynamicShared+reservedShared, sharedUnit)
-	return int32(min(multiprocessorBlocks, multiprocessorThreads/roundUp(uint64(threads), warpSize), multiprocessorShared/shared))
+	return int32(min(multiprocessorBlocks, multiprocessorThreads/roundUp(uint64(threads), warpSize), uint64(multiprocessorShared())/shared))
 }
 
 func (c *call) OccupancyMaxActiveBlocksPerMultiprocessor(blocks *int32, handle abi.CUfunction, threads int32, shared uint64) abi.CUresult {
@@ -56,6 +56,6 @@ func (c *call) OccupancyMaxPotentialBlockSizeWithFlags(blocks, threads *int32, h
 func (c *call) OccupancyAvailableDynamicSMemPerBlock(out *uint64, handle abi.CUfunction, blocks, threads int32) abi.CUresult {
 	f := c.launchable(handle, c.context())
 	require(blocks > 0 && threads > 0 && f.activeBlocks(threads, 0) >= blocks, invalidValue)
-	available := multiprocessorShared/blocks/sharedUnit*sharedUnit - reservedShared - int32(f.SharedSize)
+	available := multiprocessorShared()/blocks/sharedUnit*sharedUnit - reservedShared - int32(f.SharedSize)
 	return put(out, uint64(min(available, f.attribute(abi.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))))
 }

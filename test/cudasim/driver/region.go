@@ -25,15 +25,16 @@ const (
 
 // A region is a range of addresses with memory behind it.
 type region struct {
-	span           // as the program asked for it
-	reach   uint64 // the bytes that a kernel may touch, at least size
-	kind    regionKind
-	id      uint64
-	store   *store
-	context *context // the only one whose kernels may use it; nil for a pooled or mapped region
-	device  *device
-	heap    *heap // that its addresses came from, if any
-	pool    *pool
+	span            // as the program asked for it
+	reach    uint64 // the bytes that a kernel may touch, at least size
+	kind     regionKind
+	id       uint64
+	store    *store
+	context  *context // the only one whose kernels may use it; nil for a pooled or mapped region
+	device   *device
+	heap     *heap // that its addresses came from, if any
+	pool     *pool
+	physical *physical // of a mapped region
 
 	access     abi.CUmemAccess_flags // the device's
 	hostFlags  uint32                // of pinned or registered memory

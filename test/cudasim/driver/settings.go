@@ -17,6 +17,7 @@ type settings struct {
 	devices        int
 	machine        int
 	memory         uint64
+	hopper         bool
 	model          string
 	refuseHint     float64
 	fixedVariables bool
@@ -51,6 +52,7 @@ func readSettings(lookupEnv func(string) (string, bool)) (settings, error) {
 		{"CUDA_SIM_MACHINE", number(&s.machine, 0, 0xffff)},
 		{"CUDA_SIM_MEMORY_MIB", number(&mebibytes, 2, 256<<10)},
 		{"CUDA_SIM_MODEL", text(&s.model)},
+		{"CUDA_SIM_CAPABILITY", either(&s.hopper, "8.0", "9.0")},
 		{"CUDA_SIM_DRIVER_VERSION", number(new(int), 1000, 99990)}, // the front reads it
 		{"CUDA_SIM_REFUSE_HINT", probability(&s.refuseHint)},
 		{"CUDA_SIM_VARIABLES", either(&s.fixedVariables, "moving", "fixed")},

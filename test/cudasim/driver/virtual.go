@@ -13,7 +13,7 @@ const granularity = 2 << 20
 
 func (c *call) allocationDevice(properties *abi.CUmemAllocationProp) *device {
 	require(properties != nil && properties.Type == abi.CU_MEM_ALLOCATION_TYPE_PINNED, invalidValue)
-	require(properties.RequestedHandleTypes == abi.CU_MEM_HANDLE_TYPE_NONE, notSupported)
+	require(properties.RequestedHandleTypes&^abi.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR == 0, notSupported)
 	return c.deviceAt(properties.Location)
 }
 
@@ -67,30 +67,71 @@ func (c *call) MemCreate(out *abi.CUmemGenericAllocationHandle, size uint64, pro
 	s := c.newStore(dev, size)
 	require(s != nil, outOfMemory)
 	s.owners++
-	return put(out, abi.CUmemGenericAllocationHandle(c.register(s, nil)))
+	p := &physical{store: s, properties: *properties, references: 1}
+	p.handle = abi.CUmemGenericAllocationHandle(c.register(p, nil))
+	return put(out, p.handle)
 }
 
-func (c *call) store(handle abi.CUmemGenericAllocationHandle) *store {
-	s, ok := c.objects[uint64(handle)].(*store)
+// physical is memory from cuMemCreate. Each of its references is an owner of the store.
+type physical struct {
+	*store
+	handle     abi.CUmemGenericAllocationHandle
+	properties abi.CUmemAllocationProp
+	references int
+}
+
+func (c *call) physical(handle abi.CUmemGenericAllocationHandle) *physical {
+	p, ok := c.objects[uint64(handle)].(*physical)
 	require(ok, invalidValue)
-	return s
+	return p
+}
+
+func (c *call) mappingAt(address uint64) *region {
+	r := c.space.known(address)
+	require(r != nil && r.kind == mapped, invalidValue)
+	return r
+}
+
+func (c *call) MemRetainAllocationHandle(out *abi.CUmemGenericAllocationHandle, address abi.Pointer) abi.CUresult {
+	p := c.mappingAt(uint64(address)).physical
+	*present(out) = p.handle
+	p.references++
+	p.owners++
+	c.objects[uint64(p.handle)] = p
+	return success
+}
+
+func (c *call) MemGetAllocationPropertiesFromHandle(out *abi.CUmemAllocationProp, handle abi.CUmemGenericAllocationHandle) abi.CUresult {
+	return put(out, c.physical(handle).properties)
+}
+
+func (c *call) MemGetAccess(out *uint64, location *abi.CUmemLocation, address abi.CUdeviceptr) abi.CUresult {
+	r := c.mappingAt(uint64(address))
+	if c.deviceAt(*present(location)) != r.device {
+		return put(out, uint64(abi.CU_MEM_ACCESS_FLAGS_PROT_NONE))
+	}
+	return put(out, uint64(r.access))
 }
 
 // MemRelease leaves the memory allocated while it is mapped.
 func (c *call) MemRelease(handle abi.CUmemGenericAllocationHandle) abi.CUresult {
-	c.store(handle).dropOwner()
-	c.unregister(uint64(handle), nil)
+	p := c.physical(handle)
+	p.dropOwner()
+	p.references--
+	if p.references == 0 {
+		c.unregister(uint64(handle), nil)
+	}
 	return success
 }
 
 // MemMap maps a whole allocation, as real drivers insist, and gives no device access to it.
 func (c *call) MemMap(address abi.CUdeviceptr, size, offset uint64, handle abi.CUmemGenericAllocationHandle, flags uint64) abi.CUresult {
-	s, at := c.store(handle), span{uint64(address), size}
+	s, at := c.physical(handle), span{uint64(address), size}
 	require(flags == 0 && size > 0 && size%granularity == 0 && at.base%granularity == 0 && size <= uint64(len(s.data)), invalidValue)
 	require(offset == 0 && size == uint64(len(s.data)), notSupported)
 	c.reservationHolding(at)
 	require(len(c.space.overlapping(at.base, size)) == 0, invalidValue)
-	c.addRegion(&region{span: at, reach: size, kind: mapped, store: s, device: s.device})
+	c.addRegion(&region{span: at, reach: size, kind: mapped, store: s.store, physical: s, device: s.device})
 	return success
 }
 

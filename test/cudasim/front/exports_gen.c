@@ -283,7 +283,10 @@ EXPORT CUresult cuMemRelease(CUmemGenericAllocationHandle handle) { return forwa
 EXPORT CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags) { return forward(206, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)offset, (uint64_t)handle, (uint64_t)flags}); }
 EXPORT CUresult cuMemUnmap(CUdeviceptr address, size_t bytes) { return forward(207, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes}); }
 EXPORT CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc *access, size_t count) { return forward(208, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)access, (uint64_t)count}); }
-EXPORT CUresult cuMemGetAllocationGranularity(size_t *bytes, const CUmemAllocationProp *properties, CUmemAllocationGranularity_flags which) { return forward(209, false, (uint64_t[]){(uint64_t)bytes, (uint64_t)properties, (uint64_t)which}); }
+EXPORT CUresult cuMemGetAccess(unsigned long long *access, const CUmemLocation *location, CUdeviceptr address) { return forward(209, false, (uint64_t[]){(uint64_t)access, (uint64_t)location, (uint64_t)address}); }
+EXPORT CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address) { return forward(210, false, (uint64_t[]){(uint64_t)handle, (uint64_t)address}); }
+EXPORT CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *properties, CUmemGenericAllocationHandle handle) { return forward(211, false, (uint64_t[]){(uint64_t)properties, (uint64_t)handle}); }
+EXPORT CUresult cuMemGetAllocationGranularity(size_t *bytes, const CUmemAllocationProp *properties, CUmemAllocationGranularity_flags which) { return forward(212, false, (uint64_t[]){(uint64_t)bytes, (uint64_t)properties, (uint64_t)which}); }
 
 static struct feature feature0 = {.name = "a program with a static CUDA runtime, or one of NVIDIA's libraries such as cuBLAS or NCCL", .remedy = "link the shared runtime of CUDA 12 or 13: with nvcc, rebuild with NVCC_APPEND_FLAGS=\"-cudart shared\""};
 REFUSED(cuGetExportTable, "cuGetExportTable", feature0)
@@ -500,12 +503,7 @@ REFUSED(cuVDPAUCtxCreate, "cuVDPAUCtxCreate", feature5)
 REFUSED(cuVDPAUCtxCreate_v2, "cuVDPAUCtxCreate", feature5)
 REFUSED(cuVDPAUGetDevice, "cuVDPAUGetDevice", feature5)
 
-static struct feature feature6 = {.name = "the virtual memory calls", .remedy = "allocate with cudaMalloc or cuMemAlloc"};
-REFUSED(cuMemGetAccess, "cuMemGetAccess", feature6)
-REFUSED(cuMemGetAllocationPropertiesFromHandle, "cuMemGetAllocationPropertiesFromHandle", feature6)
-REFUSED(cuMemMapArrayAsync, "cuMemMapArrayAsync", feature6)
-REFUSED(cuMemMapArrayAsync_ptsz, "cuMemMapArrayAsync", feature6)
-REFUSED(cuMemRetainAllocationHandle, "cuMemRetainAllocationHandle", feature6)
+static struct feature feature6 = {.name = "memory that is mapped on several devices at once", .remedy = "copy between the devices"};
 REFUSED(cuMulticastAddDevice, "cuMulticastAddDevice", feature6)
 REFUSED(cuMulticastBindAddr, "cuMulticastBindAddr", feature6)
 REFUSED(cuMulticastBindMem, "cuMulticastBindMem", feature6)
@@ -555,6 +553,8 @@ static struct feature feature8 = {.name = "mipmapped, sparse and planar arrays",
 REFUSED(cuArrayGetMemoryRequirements, "cuArrayGetMemoryRequirements", feature8)
 REFUSED(cuArrayGetPlane, "cuArrayGetPlane", feature8)
 REFUSED(cuArrayGetSparseProperties, "cuArrayGetSparseProperties", feature8)
+REFUSED(cuMemMapArrayAsync, "cuMemMapArrayAsync", feature8)
+REFUSED(cuMemMapArrayAsync_ptsz, "cuMemMapArrayAsync", feature8)
 REFUSED(cuMipmappedArrayCreate, "cuMipmappedArrayCreate", feature8)
 REFUSED(cuMipmappedArrayDestroy, "cuMipmappedArrayDestroy", feature8)
 REFUSED(cuMipmappedArrayGetLevel, "cuMipmappedArrayGetLevel", feature8)
@@ -1033,11 +1033,11 @@ const struct entry_point entry_points[] = {
 	{"cuMemFree",  3020, cuMemFree_v2, cuMemFree_v2},
 	{"cuMemFreeAsync", 11020, cuMemFreeAsync, cuMemFreeAsync_ptsz},
 	{"cuMemFreeHost",  2000, cuMemFreeHost, cuMemFreeHost},
-	{"cuMemGetAccess",     0, refused_cuMemGetAccess, refused_cuMemGetAccess},
+	{"cuMemGetAccess", 10020, cuMemGetAccess, cuMemGetAccess},
 	{"cuMemGetAddressRange",     0, refused_cuMemGetAddressRange, refused_cuMemGetAddressRange},
 	{"cuMemGetAddressRange",  3020, cuMemGetAddressRange_v2, cuMemGetAddressRange_v2},
 	{"cuMemGetAllocationGranularity", 10020, cuMemGetAllocationGranularity, cuMemGetAllocationGranularity},
-	{"cuMemGetAllocationPropertiesFromHandle",     0, refused_cuMemGetAllocationPropertiesFromHandle, refused_cuMemGetAllocationPropertiesFromHandle},
+	{"cuMemGetAllocationPropertiesFromHandle", 10020, cuMemGetAllocationPropertiesFromHandle, cuMemGetAllocationPropertiesFromHandle},
 	{"cuMemGetDefaultMemPool",     0, refused_cuMemGetDefaultMemPool, refused_cuMemGetDefaultMemPool},
 	{"cuMemGetHandleForAddressRange",     0, refused_cuMemGetHandleForAddressRange, refused_cuMemGetHandleForAddressRange},
 	{"cuMemGetInfo",     0, refused_cuMemGetInfo, refused_cuMemGetInfo},
@@ -1068,7 +1068,7 @@ const struct entry_point entry_points[] = {
 	{"cuMemRangeGetAttribute",     0, refused_cuMemRangeGetAttribute, refused_cuMemRangeGetAttribute},
 	{"cuMemRangeGetAttributes",     0, refused_cuMemRangeGetAttributes, refused_cuMemRangeGetAttributes},
 	{"cuMemRelease", 10020, cuMemRelease, cuMemRelease},
-	{"cuMemRetainAllocationHandle",     0, refused_cuMemRetainAllocationHandle, refused_cuMemRetainAllocationHandle},
+	{"cuMemRetainAllocationHandle", 11000, cuMemRetainAllocationHandle, cuMemRetainAllocationHandle},
 	{"cuMemSetAccess", 10020, cuMemSetAccess, cuMemSetAccess},
 	{"cuMemSetMemPool",     0, refused_cuMemSetMemPool, refused_cuMemSetMemPool},
 	{"cuMemUnmap", 10020, cuMemUnmap, cuMemUnmap},

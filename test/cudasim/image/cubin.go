@@ -175,7 +175,7 @@ func (w *elfWriter) bytes() []byte {
 	symbols.Link, symbols.Info, symbols.Entsize = uint32(names.index), uint32(w.firstGlobal), elf.Sym64Size
 
 	header := elf.Header64{
-		Type: uint16(elf.ET_EXEC), Machine: uint16(elf.EM_CUDA), Version: uint32(elf.EV_CURRENT), Flags: Architecture << 8,
+		Type: uint16(elf.ET_EXEC), Machine: uint16(elf.EM_CUDA), Version: uint32(elf.EV_CURRENT), Flags: uint32(Architecture) << 8,
 		Ehsize: uint16(binary.Size(elf.Header64{})), Shentsize: uint16(binary.Size(elf.Section64{})),
 		Shnum: uint16(len(w.sections)), Shstrndx: names.index,
 	}

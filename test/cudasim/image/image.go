@@ -18,8 +18,8 @@ import (
 	"durans/test/cudasim/interp"
 )
 
-// Architecture is the stand-in's compute capability, as in sm_80.
-const Architecture = 80
+// Architecture is the stand-in's compute capability, as in sm_80. The driver sets it as it starts.
+var Architecture = 80
 
 // HelperPrefix begins the names of the worker's own kernels, which run even in opaque mode, and of its own variables.
 const HelperPrefix = "durans_"

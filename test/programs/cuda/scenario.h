@@ -24,6 +24,12 @@ struct scenario {
 		FAIL("name one scenario"); \
 	}
 
+// pause_for_tester waits for a line, or for the end of the input.
+static inline void pause_for_tester(int number) {
+	printf("pause %d\n", number);
+	getchar();
+}
+
 // ADVANCE is a kernel that changes the word at its argument, so that a lost or repeated launch shows.
 #define ADVANCE \
 	".visible .entry advance(.param .u64 word) {\n" \

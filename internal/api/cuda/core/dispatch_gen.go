@@ -330,6 +330,28 @@ func (c *call) dispatch(number uint32, a abi.Args) abi.CUresult {
 		return c.EventElapsedTime(abi.Arg[*float32](a, 0), abi.Arg[abi.CUevent](a, 1), abi.Arg[abi.CUevent](a, 2))
 	case 161:
 		return c.EventElapsedTimeV2(abi.Arg[*float32](a, 0), abi.Arg[abi.CUevent](a, 1), abi.Arg[abi.CUevent](a, 2))
+	case 162:
+		return c.MemAddressReserve(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUdeviceptr](a, 3), abi.Arg[uint64](a, 4))
+	case 163:
+		return c.MemAddressFree(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1))
+	case 164:
+		return c.MemCreate(abi.Arg[*abi.CUmemGenericAllocationHandle](a, 0), abi.Arg[uint64](a, 1), abi.Arg[*abi.CUmemAllocationProp](a, 2), abi.Arg[uint64](a, 3))
+	case 165:
+		return c.MemRelease(abi.Arg[abi.CUmemGenericAllocationHandle](a, 0))
+	case 166:
+		return c.MemMap(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUmemGenericAllocationHandle](a, 3), abi.Arg[uint64](a, 4))
+	case 167:
+		return c.MemUnmap(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1))
+	case 168:
+		return c.MemSetAccess(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[*abi.CUmemAccessDesc](a, 2), abi.Arg[uint64](a, 3))
+	case 169:
+		return c.MemGetAccess(abi.Arg[*uint64](a, 0), abi.Arg[*abi.CUmemLocation](a, 1), abi.Arg[abi.CUdeviceptr](a, 2))
+	case 170:
+		return c.MemRetainAllocationHandle(abi.Arg[*abi.CUmemGenericAllocationHandle](a, 0), abi.Arg[abi.Pointer](a, 1))
+	case 171:
+		return c.MemGetAllocationPropertiesFromHandle(abi.Arg[*abi.CUmemAllocationProp](a, 0), abi.Arg[abi.CUmemGenericAllocationHandle](a, 1))
+	case 172:
+		return c.MemGetAllocationGranularity(abi.Arg[*uint64](a, 0), abi.Arg[*abi.CUmemAllocationProp](a, 1), abi.Arg[abi.CUmemAllocationGranularity_flags](a, 2))
 	}
 	return abi.CUDA_ERROR_NOT_SUPPORTED
 }

@@ -11,7 +11,9 @@ import (
 
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/inventory"
+	"durans/internal/api/cuda/op"
 	"durans/internal/api/shim"
+	"durans/internal/base/interval"
 	"durans/internal/client"
 	"durans/internal/client/engine"
 )
@@ -36,6 +38,10 @@ type driver struct {
 	aliases   int                 // how many of those have a driverAddress
 	textures  map[uint64]*texture
 	made      uint64 // counts regions and textures, to give each a number of its own
+
+	reservations addressMap[*reservation]
+	unreserved   interval.Set // the rest of op's virtual range
+	mappings     addressMap[*region]
 
 	blocked       []*stream // the streams that have deferred work
 	hostFunctions hostFunctions
@@ -75,6 +81,7 @@ func start(program shim.Program, f front) (*driver, error) {
 		return nil, err
 	}
 	d := &driver{front: f, batch: f.batch(), textures: map[uint64]*texture{}, told: map[string]bool{}, libraryVersions: map[libraryPlace]uint64{}}
+	d.unreserved = interval.Set{{From: op.VirtualStart, To: op.VirtualStart + op.VirtualSize}}
 	program.Output = &d.printed
 	if d.client, err = program.Connect(); err != nil {
 		return nil, err

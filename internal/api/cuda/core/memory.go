@@ -7,18 +7,19 @@ import (
 	"durans/internal/protocol/command"
 )
 
-// region is a range of addresses that CUDA knows of: an allocation of linear memory, a module's variable, or pinned host memory.
+// region is a range of addresses that CUDA knows of: an allocation of linear memory, a mapping, a module's variable, or pinned host memory.
 type region struct {
 	address, size uint64
 	number        uint64
-	// context is nil for memory from a pool, which outlives contexts.
+	// context is nil for a mapping and for memory from a pool, which outlive contexts.
 	context *context
 
 	// For device memory: the bytes start at offset in the allocation mem.
 	session *session
 	mem     command.ID
 	offset  uint64
-	slab    *slab // nil for a variable
+	slab    *slab    // nil for a variable or a mapping
+	mapped  *mapping // nil unless the region is from cuMemMap
 	pool    *pool
 	freed   bool // by a call that has not taken effect yet
 	// ambiguous says that a variable's address is also that of some host memory.
@@ -59,6 +60,9 @@ func (c *call) deviceRegion(address uint64) *region {
 			return r
 		}
 		return nil
+	}
+	if r := c.mappings.find(address); r != nil {
+		return r
 	}
 	return c.variables.find(address)
 }

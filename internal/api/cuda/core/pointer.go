@@ -26,7 +26,11 @@ func pointerAttribute(r *region, attribute abi.CUpointer_attribute, address uint
 		r = new(region)
 	}
 	when := func(condition bool, value uint64) uint64 { return value * uint64(wire.Bool(condition)) }
-	mapping := r.addresses()
+	whole, mapping := r.addresses(), r.addresses()
+	access := when(r.onDevice(), uint64(abi.CU_MEM_ACCESS_FLAGS_PROT_READWRITE))
+	if r.mapped != nil {
+		whole, access = r.mapped.reservation.span, uint64(r.mapped.access)
+	}
 	if r.slab != nil {
 		mapping = r.slab.span
 	}
@@ -52,9 +56,9 @@ func pointerAttribute(r *region, attribute abi.CUpointer_attribute, address uint
 	case abi.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
 		return uint64(r.ordinal()), 4
 	case abi.CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-		return r.address, 8
+		return whole.From, 8
 	case abi.CU_POINTER_ATTRIBUTE_RANGE_SIZE:
-		return r.size, 8
+		return whole.To - whole.From, 8
 	case abi.CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
 		return mapping.From, 8
 	case abi.CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
@@ -62,7 +66,7 @@ func pointerAttribute(r *region, attribute abi.CUpointer_attribute, address uint
 	case abi.CU_POINTER_ATTRIBUTE_MAPPED:
 		return when(known, 1), 4
 	case abi.CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
-		return when(r.onDevice(), uint64(abi.CU_MEM_ACCESS_FLAGS_PROT_READWRITE)), 4
+		return access, 4
 	case abi.CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
 		if r.pool != nil {
 			value = uint64(r.pool.handle)

@@ -35,8 +35,8 @@ func (c *call) device(ordinal abi.CUdevice) (*device, abi.CUresult) {
 
 func (d *device) attribute(a abi.CUdevice_attribute) uint64 { return uint64(d.info.Attributes[a]) }
 
-// session is the use of a device from its first context until it has none, and no memory from a pool either. All that the contexts
-// do goes through the session's one queue, in the order of the calls, and is lost together.
+// session is the use of a device from its first context until it has none, and no memory that outlives contexts either. All that the
+// contexts do goes through the session's one queue, in the order of the calls, and is lost together.
 type session struct {
 	*driver
 	device *device
@@ -56,6 +56,7 @@ type session struct {
 	libraries libraryState
 
 	smallSlabs, idleSlabs []*slab
+	physicals             int               // how many allocations from cuMemCreate have not been freed
 	liveTextures          map[*texture]bool // those that exist in the worker
 	// cleanup is a stream of our own, for destroying what earlier work may still use.
 	cleanup stream
@@ -98,10 +99,10 @@ func (c *call) openSession(d *device) (*session, abi.CUresult) {
 	return s, result
 }
 
-// isUnused reports whether the session may be closed. Memory from a pool outlives contexts, unless it has been lost.
+// isUnused reports whether the session may be closed. Memory from a pool or from cuMemCreate outlives contexts, unless it has been lost.
 func (s *session) isUnused() bool {
 	inUse := func(b *slab) bool { return b.session == s && len(b.regions.items) > 0 }
-	return len(s.contexts) == 0 && (s.domain.IsLost() || s.finished == s.submitted && !slices.ContainsFunc(s.slabs.items, inUse))
+	return len(s.contexts) == 0 && (s.domain.IsLost() || s.finished == s.submitted && s.physicals == 0 && !slices.ContainsFunc(s.slabs.items, inUse))
 }
 
 // close ends a session that is unused.

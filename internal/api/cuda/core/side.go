@@ -5,6 +5,7 @@ import (
 
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/op"
+	"durans/internal/base/interval"
 	"durans/internal/client/engine"
 	"durans/internal/protocol/command"
 )
@@ -48,6 +49,9 @@ type end struct {
 	op.Place
 	session *session
 	pinned  bool
+	// spanned is nil unless the side lies in several mappings. It then lists them, and the Place is in the first: see eachPart.
+	spanned  []*region
+	readOnly bool
 }
 
 // tooLarge is more than any size or offset that can be valid, and small enough that a few can be added.
@@ -88,6 +92,8 @@ func (c *call) resolve(s side, e command.Extent) (end, abi.CUresult) {
 	switch {
 	case result != success:
 		return end{}, result
+	case r != nil && r.mapped != nil:
+		return c.resolveMapped(place, interval.Span{From: start, To: start + size})
 	case r != nil && r.onDevice() && start+size > r.address+r.size:
 		return end{}, invalidValue
 	case r != nil && r.onDevice():

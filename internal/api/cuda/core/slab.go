@@ -86,7 +86,7 @@ func (c *call) takeSlab(s *session, size uint64) (*slab, abi.CUresult) {
 	return b, success
 }
 
-// createMemory makes a slab or an array. If the device is full, it gives up the idle slabs and tries again.
+// createMemory makes a slab, physical memory or an array. If the device is full, it gives up the idle slabs and tries again.
 func (c *call) createMemory(s *session, spec op.Spec, size uint64) (command.ID, abi.CUresult) {
 	id, _, result := c.create(s, spec, size)
 	if result == abi.CUDA_ERROR_OUT_OF_MEMORY && len(s.idleSlabs) > 0 {

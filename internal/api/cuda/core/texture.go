@@ -36,7 +36,7 @@ func (t *texture) destroyInWorker() {
 	}
 }
 
-// destroyMemory destroys an allocation. A program may free memory before its textures, but no worker could make those again.
+// destroyMemory destroys an allocation or a mapping. A program may free memory before its textures, but no worker could make those again.
 func (s *session) destroyMemory(id command.ID) {
 	for t := range s.liveTextures {
 		if t.mem == id {
@@ -77,6 +77,11 @@ func (c *call) describeResource(t *texture, given *abi.CUDA_RESOURCE_DESC, spec 
 		return c.refuse("cuTexObjectCreate", hostMemoryFeature, hostMemoryRemedy)
 	case r == nil || r.session != t.context.session:
 		return invalidValue
+	case r.mapped != nil && r.mapped.id == 0:
+		return invalidValue
+	case r.mapped != nil:
+		t.mem = r.mapped.id
+		return success
 	case r.slab == nil:
 		return c.refuse("cuTexObjectCreate", "a texture that reads a module's variable", "put the data in memory from cudaMalloc")
 	}

@@ -32,6 +32,14 @@ func (c *call) transfer(toSide, fromSide side, e command.Extent, turn order) abi
 	if result != success {
 		return result
 	}
+	if to.readOnly {
+		return invalidValue
+	}
+	return eachPart(to, from, e, func(to, from end, e command.Extent) abi.CUresult { return c.transferPart(st, to, from, e, turn) })
+}
+
+// transferPart is transfer with at most one allocation on each side.
+func (c *call) transferPart(st *stream, to, from end, e command.Extent, turn order) abi.CUresult {
 	switch s := st.session; {
 	case to.session == s && from.session == s:
 		st.submit(copyOp(st, to, from, e))
@@ -188,9 +196,17 @@ func (c *call) fill(address abi.CUdeviceptr, pitch uint64, value, elementSize ui
 	if result != success {
 		return result
 	}
+	if to.readOnly {
+		return invalidValue
+	}
+	return eachPart(to, end{}, e, func(to, _ end, e command.Extent) abi.CUresult { return c.fillPart(st, to, e, value, elementSize) })
+}
+
+// fillPart is fill within one allocation.
+func (c *call) fillPart(st *stream, to end, e command.Extent, value, elementSize uint32) abi.CUresult {
 	build := func(st *stream) *engine.Op {
 		o := st.newOp(command.Exec)
-		o.Payload = op.Fill{Place: to.Place, Width: width, Rows: rows, ElementSize: elementSize, Value: value}.Append(o.Payload)
+		o.Payload = op.Fill{Place: to.Place, Width: e[0] / uint64(elementSize), Rows: e[1], ElementSize: elementSize, Value: value}.Append(o.Payload)
 		o.Access = append(o.Access, to.Range(e, command.Writes))
 		return o
 	}

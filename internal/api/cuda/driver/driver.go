@@ -30,7 +30,7 @@ type Driver struct {
 	client    api.Client
 
 	mu         sync.RWMutex       // guards the fields below, since Slow commands run beside the others
-	objects    map[command.ID]any // by ID.Any: a *device, *memory, *module, *function or *texture
+	objects    map[command.ID]any // by ID.Any: a *device, *memory, *mapping, *module, *function or *texture
 	devices    []*device
 	textures   map[uint64]*texture // by the handle that the program has
 	allocated  uint64              // the bytes that count against the client's limit
@@ -87,6 +87,10 @@ func (d *Driver) Create(c *command.Command) ([]byte, *worker.Failure) {
 		return nil, d.createDevice(c.Object, spec.Device)
 	case spec.Slab != nil:
 		return nil, d.allocate(c, spec.Slab.Device, func(m *memory) *worker.Failure { return d.mapSlab(m, spec.Slab.Address) })
+	case spec.Physical != nil:
+		return nil, d.allocate(c, spec.Physical.Device, (*memory).allocatePhysical)
+	case spec.Mapping != nil:
+		return nil, d.createMapping(c, spec.Mapping)
 	case spec.Array != nil:
 		return nil, d.allocate(c, spec.Array.Device, func(m *memory) *worker.Failure { return m.allocateArray(spec.Array) })
 	case spec.Module != nil:
@@ -133,6 +137,8 @@ func (d *Driver) Destroy(id command.ID) {
 		o.destroy()
 	case *memory:
 		o.device.whenIdle(func() { d.free(o) })
+	case *mapping:
+		o.device.whenIdle(o.unmap)
 	case *module:
 		o.device.whenIdle(func() { d.unload(o) })
 	case *texture:
@@ -148,6 +154,8 @@ func (d *Driver) objectsOn(dev *device) (ids []command.ID) {
 		var owner *device
 		switch o := object.(type) {
 		case *memory:
+			owner = o.device
+		case *mapping:
 			owner = o.device
 		case *module:
 			owner = o.device

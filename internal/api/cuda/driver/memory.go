@@ -12,11 +12,12 @@ import (
 
 // memory is an allocation.
 type memory struct {
-	kind    memoryKind
-	device  *device
-	size    uint64
-	address uint64 // zero for an array
-	array   *array
+	kind     memoryKind
+	device   *device
+	size     uint64
+	address  uint64 // zero for an array
+	array    *array
+	physical abi.CUmemGenericAllocationHandle // only physicalMemory keeps its handle
 	// substitutes lists the words whose value on the device is not the one that the client knows. Slabs and arrays have none.
 	substitutes []substitute
 	// initial is the substitutes that a variable starts with, for the addresses in its initial data.
@@ -28,6 +29,7 @@ type memoryKind uint8
 const (
 	plainMemory memoryKind = iota // the client's or a detector's own, which no kernel of the program's can reach
 	slabMemory
+	physicalMemory
 	arrayMemory
 	variableMemory
 )
@@ -112,6 +114,8 @@ func (d *Driver) free(m *memory) {
 		native.MemFree(abi.CUdeviceptr(m.address))
 	case slabMemory:
 		native.MemUnmap(abi.CUdeviceptr(m.address), m.size)
+	case physicalMemory:
+		m.freePhysical()
 	case arrayMemory:
 		native.ArrayDestroy(m.array.handle)
 	case variableMemory:

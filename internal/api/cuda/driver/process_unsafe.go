@@ -10,25 +10,38 @@ package driver
 #include <sys/resource.h>
 #include <unistd.h>
 
-// These are op.ArenaStart and reservedSize.
+// These are arenaRange and virtualRange.
 #define RESERVED_START 0x220000000000
 #define RESERVED_SIZE (5ull << 38)
+#define VIRTUAL_START 0x400000000000
+#define VIRTUAL_SIZE (16ull << 40)
 
-static int reserved;
+enum { RANGES = 2 };
 
-// Go places its heap at random, so the range is taken before Go starts. Under a limit on the address space, the range is
+static struct range {
+	uintptr_t start, size;
+	int held;
+} ranges[RANGES] = {{RESERVED_START, RESERVED_SIZE, 0}, {VIRTUAL_START, VIRTUAL_SIZE, 0}};
+
+// Go places its heap at random, so the ranges are taken before Go starts. Under a limit on the address space, a range is
 // left alone unless there is plenty of room, since a worker for another API would then have less.
-__attribute__((constructor)) static void reserve_range(void) {
+__attribute__((constructor)) static void reserve_ranges(void) {
 	struct rlimit limit;
-	if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur < 2 * RESERVED_SIZE) return;
-	void *range = mmap((void *)RESERVED_START, RESERVED_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	reserved = range == (void *)RESERVED_START;
-	if (!reserved && range != MAP_FAILED) munmap(range, RESERVED_SIZE);
+	if (getrlimit(RLIMIT_AS, &limit) != 0) return;
+	for (struct range *r = ranges; r < ranges + RANGES; r++) {
+		if (limit.rlim_cur < 2 * r->size) continue;
+		void *got = mmap((void *)r->start, r->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+		r->held = got == (void *)r->start;
+		if (!r->held && got != MAP_FAILED) munmap(got, r->size);
+	}
 }
 
-static void release_range(void) {
-	if (reserved) munmap((void *)RESERVED_START, RESERVED_SIZE);
-	reserved = 0;
+static void release_range(uintptr_t start) {
+	for (struct range *r = ranges; r < ranges + RANGES; r++) {
+		if (r->start != start || !r->held) continue;
+		munmap((void *)r->start, r->size);
+		r->held = 0;
+	}
 }
 
 static pthread_mutex_t assertions_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -77,11 +90,14 @@ import (
 	"durans/internal/api/cuda/op"
 )
 
-// The two languages must agree on the range.
-var _ = [1]int{}[C.RESERVED_START-op.ArenaStart+(C.RESERVED_SIZE-reservedSize)]
+// The two languages must agree on the ranges.
+var (
+	_ = [1]int{}[C.RESERVED_START-op.ArenaStart+(C.RESERVED_SIZE-reservedSize)]
+	_ = [1]int{}[C.VIRTUAL_START-op.VirtualStart+(C.VIRTUAL_SIZE-op.VirtualSize)]
+)
 
-// releaseRange gives up the addresses that the process reserved as it started, so that the driver can take them.
-func releaseRange() { C.release_range() }
+// releaseRange gives up a range that the process reserved as it started, so that the driver can take it.
+func releaseRange(start uint64) { C.release_range(C.uintptr_t(start)) }
 
 // divertAssertions keeps the messages of kernels' failed assertions from the worker's standard error. The client prints them
 // once, however many workers meet the same failure.

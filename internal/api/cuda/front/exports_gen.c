@@ -276,6 +276,17 @@ EXPORT CUresult cuEventQuery(CUevent event) { return forward(158, false, (uint64
 EXPORT CUresult cuEventSynchronize(CUevent event) { return forward(159, false, (uint64_t[]){(uint64_t)event}); }
 EXPORT CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) { return forward(160, false, (uint64_t[]){(uint64_t)milliseconds, (uint64_t)start, (uint64_t)end}); }
 EXPORT CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end) { return forward(161, false, (uint64_t[]){(uint64_t)milliseconds, (uint64_t)start, (uint64_t)end}); }
+EXPORT CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t alignment, CUdeviceptr hint, unsigned long long flags) { return forward(162, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)alignment, (uint64_t)hint, (uint64_t)flags}); }
+EXPORT CUresult cuMemAddressFree(CUdeviceptr address, size_t bytes) { return forward(163, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes}); }
+EXPORT CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes, const CUmemAllocationProp *properties, unsigned long long flags) { return forward(164, false, (uint64_t[]){(uint64_t)handle, (uint64_t)bytes, (uint64_t)properties, (uint64_t)flags}); }
+EXPORT CUresult cuMemRelease(CUmemGenericAllocationHandle handle) { return forward(165, false, (uint64_t[]){(uint64_t)handle}); }
+EXPORT CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags) { return forward(166, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)offset, (uint64_t)handle, (uint64_t)flags}); }
+EXPORT CUresult cuMemUnmap(CUdeviceptr address, size_t bytes) { return forward(167, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes}); }
+EXPORT CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc *access, size_t count) { return forward(168, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)access, (uint64_t)count}); }
+EXPORT CUresult cuMemGetAccess(unsigned long long *access, const CUmemLocation *location, CUdeviceptr address) { return forward(169, false, (uint64_t[]){(uint64_t)access, (uint64_t)location, (uint64_t)address}); }
+EXPORT CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address) { return forward(170, false, (uint64_t[]){(uint64_t)handle, (uint64_t)address}); }
+EXPORT CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *properties, CUmemGenericAllocationHandle handle) { return forward(171, false, (uint64_t[]){(uint64_t)properties, (uint64_t)handle}); }
+EXPORT CUresult cuMemGetAllocationGranularity(size_t *bytes, const CUmemAllocationProp *properties, CUmemAllocationGranularity_flags which) { return forward(172, false, (uint64_t[]){(uint64_t)bytes, (uint64_t)properties, (uint64_t)which}); }
 
 static struct feature feature0 = {.name = "a program with a static CUDA runtime, or one of NVIDIA's libraries such as cuBLAS or NCCL", .remedy = "link the shared runtime of CUDA 12 or 13: with nvcc, rebuild with NVCC_APPEND_FLAGS=\"-cudart shared\""};
 REFUSED(cuGetExportTable, "cuGetExportTable", feature0)
@@ -492,20 +503,7 @@ REFUSED(cuVDPAUCtxCreate, "cuVDPAUCtxCreate", feature5)
 REFUSED(cuVDPAUCtxCreate_v2, "cuVDPAUCtxCreate", feature5)
 REFUSED(cuVDPAUGetDevice, "cuVDPAUGetDevice", feature5)
 
-static struct feature feature6 = {.name = "the virtual memory calls", .remedy = "allocate with cudaMalloc or cuMemAlloc"};
-REFUSED(cuMemAddressFree, "cuMemAddressFree", feature6)
-REFUSED(cuMemAddressReserve, "cuMemAddressReserve", feature6)
-REFUSED(cuMemCreate, "cuMemCreate", feature6)
-REFUSED(cuMemGetAccess, "cuMemGetAccess", feature6)
-REFUSED(cuMemGetAllocationGranularity, "cuMemGetAllocationGranularity", feature6)
-REFUSED(cuMemGetAllocationPropertiesFromHandle, "cuMemGetAllocationPropertiesFromHandle", feature6)
-REFUSED(cuMemMap, "cuMemMap", feature6)
-REFUSED(cuMemMapArrayAsync, "cuMemMapArrayAsync", feature6)
-REFUSED(cuMemMapArrayAsync_ptsz, "cuMemMapArrayAsync", feature6)
-REFUSED(cuMemRelease, "cuMemRelease", feature6)
-REFUSED(cuMemRetainAllocationHandle, "cuMemRetainAllocationHandle", feature6)
-REFUSED(cuMemSetAccess, "cuMemSetAccess", feature6)
-REFUSED(cuMemUnmap, "cuMemUnmap", feature6)
+static struct feature feature6 = {.name = "memory that is mapped on several devices at once", .remedy = "copy between the devices"};
 REFUSED(cuMulticastAddDevice, "cuMulticastAddDevice", feature6)
 REFUSED(cuMulticastBindAddr, "cuMulticastBindAddr", feature6)
 REFUSED(cuMulticastBindMem, "cuMulticastBindMem", feature6)
@@ -555,6 +553,8 @@ static struct feature feature8 = {.name = "mipmapped, sparse and planar arrays",
 REFUSED(cuArrayGetMemoryRequirements, "cuArrayGetMemoryRequirements", feature8)
 REFUSED(cuArrayGetPlane, "cuArrayGetPlane", feature8)
 REFUSED(cuArrayGetSparseProperties, "cuArrayGetSparseProperties", feature8)
+REFUSED(cuMemMapArrayAsync, "cuMemMapArrayAsync", feature8)
+REFUSED(cuMemMapArrayAsync_ptsz, "cuMemMapArrayAsync", feature8)
 REFUSED(cuMipmappedArrayCreate, "cuMipmappedArrayCreate", feature8)
 REFUSED(cuMipmappedArrayDestroy, "cuMipmappedArrayDestroy", feature8)
 REFUSED(cuMipmappedArrayGetLevel, "cuMipmappedArrayGetLevel", feature8)
@@ -1012,8 +1012,8 @@ const struct entry_point entry_points[] = {
 	{"cuLogsDumpToMemory",     0, refused_cuLogsDumpToMemory, refused_cuLogsDumpToMemory},
 	{"cuLogsRegisterCallback",     0, refused_cuLogsRegisterCallback, refused_cuLogsRegisterCallback},
 	{"cuLogsUnregisterCallback",     0, refused_cuLogsUnregisterCallback, refused_cuLogsUnregisterCallback},
-	{"cuMemAddressFree",     0, refused_cuMemAddressFree, refused_cuMemAddressFree},
-	{"cuMemAddressReserve",     0, refused_cuMemAddressReserve, refused_cuMemAddressReserve},
+	{"cuMemAddressFree", 10020, cuMemAddressFree, cuMemAddressFree},
+	{"cuMemAddressReserve", 10020, cuMemAddressReserve, cuMemAddressReserve},
 	{"cuMemAdvise",     0, refused_cuMemAdvise, refused_cuMemAdvise},
 	{"cuMemAlloc",     0, refused_cuMemAlloc, refused_cuMemAlloc},
 	{"cuMemAlloc",  3020, cuMemAlloc_v2, cuMemAlloc_v2},
@@ -1025,7 +1025,7 @@ const struct entry_point entry_points[] = {
 	{"cuMemAllocPitch",     0, refused_cuMemAllocPitch, refused_cuMemAllocPitch},
 	{"cuMemAllocPitch",  3020, cuMemAllocPitch_v2, cuMemAllocPitch_v2},
 	{"cuMemBatchDecompressAsync",     0, refused_cuMemBatchDecompressAsync, refused_cuMemBatchDecompressAsync},
-	{"cuMemCreate",     0, refused_cuMemCreate, refused_cuMemCreate},
+	{"cuMemCreate", 10020, cuMemCreate, cuMemCreate},
 	{"cuMemDiscardAndPrefetchBatchAsync",     0, refused_cuMemDiscardAndPrefetchBatchAsync, refused_cuMemDiscardAndPrefetchBatchAsync},
 	{"cuMemDiscardBatchAsync",     0, refused_cuMemDiscardBatchAsync, refused_cuMemDiscardBatchAsync},
 	{"cuMemExportToShareableHandle",     0, refused_cuMemExportToShareableHandle, refused_cuMemExportToShareableHandle},
@@ -1033,11 +1033,11 @@ const struct entry_point entry_points[] = {
 	{"cuMemFree",  3020, cuMemFree_v2, cuMemFree_v2},
 	{"cuMemFreeAsync", 11020, cuMemFreeAsync, cuMemFreeAsync_ptsz},
 	{"cuMemFreeHost",  2000, cuMemFreeHost, cuMemFreeHost},
-	{"cuMemGetAccess",     0, refused_cuMemGetAccess, refused_cuMemGetAccess},
+	{"cuMemGetAccess", 10020, cuMemGetAccess, cuMemGetAccess},
 	{"cuMemGetAddressRange",     0, refused_cuMemGetAddressRange, refused_cuMemGetAddressRange},
 	{"cuMemGetAddressRange",  3020, cuMemGetAddressRange_v2, cuMemGetAddressRange_v2},
-	{"cuMemGetAllocationGranularity",     0, refused_cuMemGetAllocationGranularity, refused_cuMemGetAllocationGranularity},
-	{"cuMemGetAllocationPropertiesFromHandle",     0, refused_cuMemGetAllocationPropertiesFromHandle, refused_cuMemGetAllocationPropertiesFromHandle},
+	{"cuMemGetAllocationGranularity", 10020, cuMemGetAllocationGranularity, cuMemGetAllocationGranularity},
+	{"cuMemGetAllocationPropertiesFromHandle", 10020, cuMemGetAllocationPropertiesFromHandle, cuMemGetAllocationPropertiesFromHandle},
 	{"cuMemGetDefaultMemPool",     0, refused_cuMemGetDefaultMemPool, refused_cuMemGetDefaultMemPool},
 	{"cuMemGetHandleForAddressRange",     0, refused_cuMemGetHandleForAddressRange, refused_cuMemGetHandleForAddressRange},
 	{"cuMemGetInfo",     0, refused_cuMemGetInfo, refused_cuMemGetInfo},
@@ -1050,7 +1050,7 @@ const struct entry_point entry_points[] = {
 	{"cuMemHostRegister",  6050, cuMemHostRegister_v2, cuMemHostRegister_v2},
 	{"cuMemHostUnregister",  4000, cuMemHostUnregister, cuMemHostUnregister},
 	{"cuMemImportFromShareableHandle",     0, refused_cuMemImportFromShareableHandle, refused_cuMemImportFromShareableHandle},
-	{"cuMemMap",     0, refused_cuMemMap, refused_cuMemMap},
+	{"cuMemMap", 10020, cuMemMap, cuMemMap},
 	{"cuMemMapArrayAsync",     0, refused_cuMemMapArrayAsync, refused_cuMemMapArrayAsync},
 	{"cuMemPoolCreate", 11020, cuMemPoolCreate, cuMemPoolCreate},
 	{"cuMemPoolDestroy", 11020, cuMemPoolDestroy, cuMemPoolDestroy},
@@ -1067,11 +1067,11 @@ const struct entry_point entry_points[] = {
 	{"cuMemPrefetchBatchAsync",     0, refused_cuMemPrefetchBatchAsync, refused_cuMemPrefetchBatchAsync},
 	{"cuMemRangeGetAttribute",     0, refused_cuMemRangeGetAttribute, refused_cuMemRangeGetAttribute},
 	{"cuMemRangeGetAttributes",     0, refused_cuMemRangeGetAttributes, refused_cuMemRangeGetAttributes},
-	{"cuMemRelease",     0, refused_cuMemRelease, refused_cuMemRelease},
-	{"cuMemRetainAllocationHandle",     0, refused_cuMemRetainAllocationHandle, refused_cuMemRetainAllocationHandle},
-	{"cuMemSetAccess",     0, refused_cuMemSetAccess, refused_cuMemSetAccess},
+	{"cuMemRelease", 10020, cuMemRelease, cuMemRelease},
+	{"cuMemRetainAllocationHandle", 11000, cuMemRetainAllocationHandle, cuMemRetainAllocationHandle},
+	{"cuMemSetAccess", 10020, cuMemSetAccess, cuMemSetAccess},
 	{"cuMemSetMemPool",     0, refused_cuMemSetMemPool, refused_cuMemSetMemPool},
-	{"cuMemUnmap",     0, refused_cuMemUnmap, refused_cuMemUnmap},
+	{"cuMemUnmap", 10020, cuMemUnmap, cuMemUnmap},
 	{"cuMemcpy",  4000, cuMemcpy, cuMemcpy_ptds},
 	{"cuMemcpy2D",     0, refused_cuMemcpy2D, refused_cuMemcpy2D},
 	{"cuMemcpy2D",  3020, cuMemcpy2D_v2, cuMemcpy2D_v2_ptds},

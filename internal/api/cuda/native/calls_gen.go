@@ -230,6 +230,9 @@ var symbols = [...]string{
 	"cuMemMap",
 	"cuMemUnmap",
 	"cuMemSetAccess",
+	"cuMemGetAccess",
+	"cuMemRetainAllocationHandle",
+	"cuMemGetAllocationPropertiesFromHandle",
 	"cuMemGetAllocationGranularity",
 }
 
@@ -1338,7 +1341,22 @@ func MemSetAccess(address abi.CUdeviceptr, bytes uint64, access *abi.CUmemAccess
 	return call(220, uintptr(address), uintptr(bytes), uintptr(unsafe.Pointer(access)), uintptr(count))
 }
 
+// MemGetAccess calls cuMemGetAccess.
+func MemGetAccess(access *uint64, location *abi.CUmemLocation, address abi.CUdeviceptr) abi.CUresult {
+	return call(221, uintptr(unsafe.Pointer(access)), uintptr(unsafe.Pointer(location)), uintptr(address))
+}
+
+// MemRetainAllocationHandle calls cuMemRetainAllocationHandle.
+func MemRetainAllocationHandle(handle *abi.CUmemGenericAllocationHandle, address unsafe.Pointer) abi.CUresult {
+	return call(222, uintptr(unsafe.Pointer(handle)), uintptr(address))
+}
+
+// MemGetAllocationPropertiesFromHandle calls cuMemGetAllocationPropertiesFromHandle.
+func MemGetAllocationPropertiesFromHandle(properties *abi.CUmemAllocationProp, handle abi.CUmemGenericAllocationHandle) abi.CUresult {
+	return call(223, uintptr(unsafe.Pointer(properties)), uintptr(handle))
+}
+
 // MemGetAllocationGranularity calls cuMemGetAllocationGranularity.
 func MemGetAllocationGranularity(bytes *uint64, properties *abi.CUmemAllocationProp, which abi.CUmemAllocationGranularity_flags) abi.CUresult {
-	return call(221, uintptr(unsafe.Pointer(bytes)), uintptr(unsafe.Pointer(properties)), uintptr(which))
+	return call(224, uintptr(unsafe.Pointer(bytes)), uintptr(unsafe.Pointer(properties)), uintptr(which))
 }

@@ -15,6 +15,8 @@ import (
 type Spec struct {
 	Device   *Device   `json:",omitempty"`
 	Slab     *Slab     `json:",omitempty"`
+	Physical *Physical `json:",omitempty"`
+	Mapping  *Mapping  `json:",omitempty"`
 	Array    *Array    `json:",omitempty"`
 	Module   *Module   `json:",omitempty"`
 	Variable *Variable `json:",omitempty"`
@@ -43,6 +45,23 @@ const (
 	ArenaStart = 0x2200_0000_0000 // just after the shadow memory of Go's race detector
 	ArenaSize  = 1 << 40
 	SlabUnit   = 2 << 20
+)
+
+// Physical is an allocation from cuMemCreate, which has no address of its own. It starts as zeros, and its size is a multiple of SlabUnit.
+type Physical struct{ Device command.ID }
+
+// Mapping gives the whole of a Physical an address in the virtual range, at which its device can use it.
+type Mapping struct {
+	Physical command.ID
+	Address  uint64
+	ReadOnly bool `json:",omitempty"`
+}
+
+// The client chooses the addresses of cuMemAddressReserve in the virtual range, which is also the same in every process.
+// It is large because PyTorch reserves more than the device's memory for each pool of each stream.
+const (
+	VirtualStart = 0x4000_0000_0000 // above all that Go's race detector maps, and below the program's code
+	VirtualSize  = 16 << 40
 )
 
 // Array is an allocation that is a CUDA array, with the fields of a CUDA_ARRAY3D_DESCRIPTOR. It starts as zeros.

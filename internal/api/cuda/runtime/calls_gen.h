@@ -379,6 +379,17 @@ outcome serve_cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *resource, cudaS
 	X(cuEventSynchronize) \
 	X(cuEventElapsedTime) \
 	X(cuEventElapsedTime_v2) \
+	X(cuMemAddressReserve) \
+	X(cuMemAddressFree) \
+	X(cuMemCreate) \
+	X(cuMemRelease) \
+	X(cuMemMap) \
+	X(cuMemUnmap) \
+	X(cuMemSetAccess) \
+	X(cuMemGetAccess) \
+	X(cuMemRetainAllocationHandle) \
+	X(cuMemGetAllocationPropertiesFromHandle) \
+	X(cuMemGetAllocationGranularity) \
 	/* the end */
 
 // RUNTIME_ERRORS calls a macro with the name and the text of each cudaError_t.
