@@ -1,7 +1,6 @@
 package core
 
 import (
-	"encoding/binary"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,7 +17,9 @@ type module struct {
 	library *library // nil unless the module is a library's code in one context
 
 	kernels   []string
-	variables map[string]*region
+	listed    map[string]uint64  // the size of each variable
+	variables map[string]*region // those that are allocations
+	literals  command.ID         // zero if the module has none that may move
 	functions map[string]*function
 }
 
@@ -36,10 +37,13 @@ func (m *module) destroy() {
 		x.withdraw(v)
 		x.destroyMemory(v.mem)
 	}
+	if m.literals != 0 {
+		x.client.Destroy(m.literals)
+	}
 	x.client.Destroy(m.id)
 }
 
-// loadModule loads an image, and makes an allocation of each of its variables, so that checkpoints save them.
+// loadModule loads an image, and makes an allocation of each variable that its kernels may write, so that checkpoints save them.
 func (c *call) loadModule(x *context, image []byte, options *compilerOptions) (*module, abi.CUresult) {
 	if len(image) > maxImage {
 		return nil, c.refuse("loading a module", "images of 1 GiB or more", "build the code for fewer architectures")
@@ -63,23 +67,6 @@ func (c *call) loadModule(x *context, image []byte, options *compilerOptions) (*
 	m.handle = c.handles.add(m)
 	x.owned[m] = true
 	return m, success
-}
-
-func (c *call) addVariables(m *module, variables []op.VariableInfo) abi.CUresult {
-	s := m.context.session
-	for _, v := range variables {
-		if v.Size == 0 {
-			continue
-		}
-		id, data, result := c.create(s, op.Spec{Variable: &op.Variable{Module: m.id, Name: v.Name}}, v.Size)
-		if result != success {
-			return result
-		}
-		r := c.newRegion(binary.LittleEndian.Uint64(data), v.Size)
-		r.context, r.session, r.mem = m.context, s, id
-		m.variables[v.Name] = r
-	}
-	return success
 }
 
 // module finds a module, with an error unless its context can take more work.
@@ -202,9 +189,9 @@ func (c *call) ModuleGetGlobal(address *abi.CUdeviceptr, size *uint64, handle ab
 	if name == nil || address == nil && size == nil {
 		return invalidValue
 	}
-	v := m.variables[unix.BytePtrToString(name)]
-	if v == nil {
-		return abi.CUDA_ERROR_NOT_FOUND
+	v, result := c.variableNamed(m, unix.BytePtrToString(name))
+	if result != success {
+		return result
 	}
 	answerIfAsked(size, v.size)
 	if address == nil {

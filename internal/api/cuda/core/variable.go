@@ -8,6 +8,53 @@ import (
 	"durans/internal/base/interval"
 )
 
+// addVariables makes the objects that a new module needs before any of its kernels runs.
+func (c *call) addVariables(m *module, variables []op.VariableInfo) abi.CUresult {
+	m.listed = make(map[string]uint64, len(variables))
+	var literals []string
+	for _, v := range variables {
+		m.listed[v.Name] = v.Size
+		if v.Literal {
+			literals = append(literals, v.Name)
+		}
+		if v.OnDemand || v.Size == 0 {
+			continue
+		}
+		if _, result := c.variableNamed(m, v.Name); result != success {
+			return result
+		}
+	}
+	if len(literals) == 0 {
+		return success
+	}
+	id, _, result := c.create(m.context.session, op.Spec{Literals: &op.Literals{Module: m.id, Names: literals}}, 0)
+	m.literals = id
+	return result
+}
+
+// variableNamed returns a variable's allocation, which it makes if there is none yet.
+func (c *call) variableNamed(m *module, name string) (*region, abi.CUresult) {
+	if v := m.variables[name]; v != nil {
+		return v, success
+	}
+	s, size := m.context.session, m.listed[name]
+	if size == 0 {
+		return nil, abi.CUDA_ERROR_NOT_FOUND
+	}
+	id, data, result := c.create(s, op.Spec{Variable: &op.Variable{Module: m.id, Name: name}}, size)
+	if result != success {
+		return nil, result
+	}
+	if first := m.variables[name]; first != nil { // another thread has asked for the variable meanwhile
+		c.client.Destroy(id)
+		return first, success
+	}
+	v := c.newRegion(binary.LittleEndian.Uint64(data), size)
+	v.context, v.session, v.mem = m.context, s, id
+	m.variables[name] = v
+	return v, success
+}
+
 // expose makes a variable's address one that the program can use.
 //
 // The drivers of two workers, on two servers or before and after a recovery, may give two variables the same address. A copy could not

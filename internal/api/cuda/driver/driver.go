@@ -97,6 +97,8 @@ func (d *Driver) Create(c *command.Command) ([]byte, *worker.Failure) {
 		return d.createModule(c, spec.Module)
 	case spec.Variable != nil:
 		return d.createVariable(c, spec.Variable)
+	case spec.Literals != nil:
+		return nil, d.createLiterals(c, spec.Literals)
 	case spec.Function != nil:
 		return d.createFunction(c, spec.Function)
 	case spec.Texture != nil:
@@ -141,6 +143,8 @@ func (d *Driver) Destroy(id command.ID) {
 		o.device.whenIdle(o.unmap)
 	case *module:
 		o.device.whenIdle(func() { d.unload(o) })
+	case *literals:
+		d.stale.forget(o)
 	case *texture:
 		o.device.whenIdle(func() { d.destroyTexture(o) })
 	}
@@ -158,6 +162,8 @@ func (d *Driver) objectsOn(dev *device) (ids []command.ID) {
 		case *mapping:
 			owner = o.device
 		case *module:
+			owner = o.device
+		case *literals:
 			owner = o.device
 		case *function:
 			owner = o.module.device

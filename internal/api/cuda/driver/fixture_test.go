@@ -186,9 +186,17 @@ func (f *fixture) load(image []byte) *loaded {
 	var answer []byte
 	l.id, answer = f.create(op.Spec{Module: &op.Module{Device: f.queue, Image: image}}, 0)
 	l.info = decodeAnswer[op.ModuleInfo](f.t, answer)
+	literals := &op.Literals{Module: l.id}
 	for _, v := range l.info.Variables {
+		if v.Literal {
+			literals.Names = append(literals.Names, v.Name)
+			continue
+		}
 		l.variables[v.Name], answer = f.create(op.Spec{Variable: &op.Variable{Module: l.id, Name: v.Name}}, v.Size)
 		l.addresses[v.Name] = binary.LittleEndian.Uint64(answer)
+	}
+	if len(literals.Names) > 0 {
+		f.create(op.Spec{Literals: literals}, 0)
 	}
 	for _, name := range l.info.Kernels {
 		l.kernels[name], answer = f.create(op.Spec{Function: &op.Function{Module: l.id, Name: name}}, 0)

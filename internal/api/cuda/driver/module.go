@@ -189,11 +189,13 @@ func (mod *module) describe(info *op.ModuleInfo) *worker.Failure {
 	if err != nil {
 		return cmp.Or(mod.device.check(), refuse(fmt.Sprintf("Durans cannot list the variables of a module, which its checkpoints must include: %v", err)))
 	}
-	for _, v := range contents.Variables {
+	for i, v := range contents.Variables {
 		_, size, r := mod.locate(v.Name)
 		switch {
 		case r == success && size > 0:
-			info.Variables = append(info.Variables, op.VariableInfo{Name: v.Name, Size: size})
+			onDemand := v.Optional && len(v.Pointers) == 0
+			mayMove := onDemand && v.IsLiteral() && !mod.block.has(i)
+			info.Variables = append(info.Variables, op.VariableInfo{Name: v.Name, Size: size, OnDemand: onDemand, Literal: mayMove})
 		case r != success && severity(r) != worker.Refused:
 			return classify(r)
 		case r != success && !v.Constant && !v.Optional:

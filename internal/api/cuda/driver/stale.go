@@ -24,7 +24,7 @@ type places struct {
 
 type place struct {
 	interval.Span
-	owner any    // a *memory or a *texture
+	owner any    // a *memory, a *literals or a *texture
 	what  string // the end of a message, with the remedy
 }
 

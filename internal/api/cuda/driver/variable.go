@@ -20,7 +20,7 @@ import (
 const minAddress = 1 << 32
 
 // createVariable finds a variable in its module, and compares where it is with where it was in earlier workers.
-// No kernel of the module has run yet, so the variable has its initial data.
+// No kernel that can write the variable has run yet, so the variable has its initial data.
 func (d *Driver) createVariable(c *command.Command, spec *op.Variable) ([]byte, *worker.Failure) {
 	mod := lookUp[module](d, spec.Module)
 	if mod == nil {

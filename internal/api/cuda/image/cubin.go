@@ -35,7 +35,7 @@ func ReadCubin(data []byte) (contents *Contents, err error) {
 		return nil, fmt.Errorf("the cubin's symbols cannot be read: %w", err)
 	}
 	c := &cubin{File: file, symbols: symbols}
-	if err := errors.Join(c.findSections(), c.readRelocations()); err != nil {
+	if err := errors.Join(c.findSections(), c.readRelocations(), c.readCallers()); err != nil {
 		return nil, fmt.Errorf("the cubin's tables cannot be read: %w", err)
 	}
 	contents = &Contents{Kernels: map[string]Kernel{}, Others: Kernel{Ordering: command.Unreadable, Stores: op.StoresAnyHandle}}
@@ -56,6 +56,7 @@ type cubin struct {
 	symbols     []elf.Symbol
 	sectionOf   []int                // of each symbol, or zero for one that is in no section
 	relocations map[int][]relocation // by the section that they change
+	callers     map[int][]int        // the function symbols that call each symbol, as the section .nv.callgraph lists them
 }
 
 // relocation is a place that the loader fills in.
@@ -127,7 +128,7 @@ func (c *Contents) addSymbol(s elf.Symbol, section *elf.Section, relocations []r
 	if !constant && !strings.HasPrefix(section.Name, ".nv.global") && (perLaunch || section.Flags&elf.SHF_WRITE == 0) {
 		return
 	}
-	v := Variable{Name: s.Name, Size: s.Size, Constant: constant, Optional: literal.MatchString(s.Name)}
+	v := Variable{Name: s.Name, Size: s.Size, Constant: constant, Optional: literal.MatchString(s.Name) || isEmptyObject(s.Name, s.Size)}
 	for _, r := range relocations {
 		if offset := r.offset - s.Value; offset < s.Size {
 			listed[r.symbol] = listed[r.symbol] || !v.Constant && !v.Optional

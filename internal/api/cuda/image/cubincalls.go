@@ -2,6 +2,8 @@ package image
 
 import (
 	"debug/elf"
+	"errors"
+	"slices"
 	"strings"
 
 	"durans/internal/api/cuda/op"
@@ -9,12 +11,44 @@ import (
 
 // callGraph is what a cubin's relocations show of its calls. Each function has a section, and code that is relocatable or for debugging
 // has a relocation there for each call. Other code has none, and finds the driver's functions in a table that all kernels share.
+// There, the section .nv.callgraph says which kernels call each of those functions.
 type callGraph struct {
 	*cubin
 	own   map[int]Kernel // what the code in each section does
 	calls map[int][]int  // the function symbols that each section's code names
 	// shared is the functions that any kernel may call: those whose address is taken, and those that no code names.
 	shared []int
+}
+
+// readCallers reads the direct calls in .nv.callgraph. Each entry is two symbols' numbers, as `cuobjdump -elf` shows them. The
+// entry (0, -1) begins the list of callers with their callees, and any other negative number begins a list of something else.
+func (c *cubin) readCallers() error {
+	const entrySize, directCalls = 8, -1
+	section := c.Section(".nv.callgraph")
+	if section == nil {
+		return nil
+	}
+	entries, err := section.Data()
+	c.callers = map[int][]int{}
+	for list := 0; len(entries) >= entrySize; entries = entries[entrySize:] {
+		caller, callee := int(int32(c.ByteOrder.Uint32(entries))), int(int32(c.ByteOrder.Uint32(entries[4:])))
+		switch {
+		case callee < 0:
+			list = callee
+		case list != directCalls:
+		case caller < 1 || caller > len(c.symbols) || callee < 1 || callee > len(c.symbols):
+			return errors.New(".nv.callgraph names a symbol that does not exist")
+		default:
+			c.callers[callee-1] = append(c.callers[callee-1], caller-1) // debug/elf leaves out symbol 0
+		}
+	}
+	return err
+}
+
+// onlyKernelsCall reports whether a symbol is one of the driver's functions, and .nv.callgraph lists kernels as all its callers.
+func (c *cubin) onlyKernelsCall(symbol int) bool {
+	callers := c.callers[symbol]
+	return c.sectionOf[symbol] == 0 && len(callers) > 0 && !slices.ContainsFunc(callers, func(caller int) bool { return !c.isKernel(caller) })
 }
 
 func (c *cubin) isFunction(symbol int) bool {
@@ -44,6 +78,12 @@ func (c *cubin) describeKernels(contents *Contents, listed map[int]bool) {
 	}
 	for i := range c.symbols {
 		isReached[c.sectionOf[i]] = isReached[c.sectionOf[i]] || c.isKernel(i)
+		if c.isFunction(i) && c.onlyKernelsCall(i) {
+			isNamed[i] = true
+			for _, caller := range c.callers[i] {
+				g.calls[c.sectionOf[caller]] = append(g.calls[c.sectionOf[caller]], i)
+			}
+		}
 	}
 	for i, s := range c.symbols {
 		// If the device's runtime has been linked in, it counts for all kernels.
@@ -87,6 +127,9 @@ func (g *callGraph) addData(section int, listed map[int]bool) (stores op.Stores)
 	isCompilers := !holdsConstants(g.Sections[section]) && !strings.HasPrefix(g.Sections[section].Name, ".nv.global")
 	for _, r := range g.relocations[section] {
 		if !g.isFunction(r.symbol) || g.isKernel(r.symbol) || r.addend != 0 { // the last is an entry of a jump table
+			continue
+		}
+		if isCompilers && g.onlyKernelsCall(r.symbol) {
 			continue
 		}
 		g.shared = append(g.shared, r.symbol)

@@ -64,27 +64,40 @@ func ReadFatbin(data []byte, major, minor int) (*Contents, error) {
 		return nil, err
 	}
 	defer temporary.Remove()
-	folder := temporary.Path
+	// A fatbin may have code for ten architectures, so the device's own family is tried first.
+	var family []string
+	for older := range minor + 1 {
+		family = append(family, fmt.Sprintf("sm_%d%d", major, older))
+	}
+	wanted := strings.Join(family, ",")
+	names, err := extract(tool, temporary.Path, "-xelf", wanted, "-xptx", wanted)
+	cubins, texts := choose(names, major*10+minor)
+	if err != nil || len(cubins) == 0 {
+		if names, err = extract(tool, temporary.Path, "-xelf", wanted, "-xptx", "all"); err != nil {
+			return nil, err
+		}
+		cubins, texts = choose(names, major*10+minor)
+	}
+	return readParts(temporary.Path, cubins, texts)
+}
+
+// extract runs cuobjdump on the fatbin in a folder, and returns the names of all files that are then there.
+func extract(tool, folder string, options ...string) (names []string, err error) {
 	// The tool's own temporary files go in the folder too. It ends with the thread that starts it, and so writes nothing after a kill.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	extract := exec.Command(tool, "-xelf", "all", "-xptx", "all", "module.fatbin")
-	extract.Dir = folder
-	extract.Env = append(os.Environ(), "TMPDIR="+folder)
-	extract.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if output, err := extract.CombinedOutput(); err != nil {
+	cmd := exec.Command(tool, append(options, "module.fatbin")...)
+	cmd.Dir = folder
+	cmd.Env = append(os.Environ(), "TMPDIR="+folder)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if output, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%s failed (%w: %s); install a cuobjdump that is as new as the program's compiler", tool, err, strings.TrimSpace(string(output)))
 	}
 	files, err := os.ReadDir(folder)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
 	for _, file := range files {
 		names = append(names, file.Name())
 	}
-	cubins, texts := choose(names, major*10+minor)
-	return readParts(folder, cubins, texts)
+	return names, err
 }
 
 // partName matches the end of the name of a file from cuobjdump, such as "module.2.sm_90a.cubin".
@@ -136,11 +149,10 @@ func readParts(folder string, cubins, texts []string) (*Contents, error) {
 		}
 		units = append(units, string(text))
 	}
-	fromText, textErr := ReadPTX(units...)
 	if len(cubins) == 0 {
-		return fromText, textErr
+		return ReadPTX(units...)
 	}
-	whole := &Contents{Kernels: map[string]Kernel{}}
+	whole := &Contents{Kernels: map[string]Kernel{}, fromText: readOnDemand(units)}
 	for _, name := range cubins {
 		data, err := os.ReadFile(filepath.Join(folder, name))
 		if err != nil {
@@ -155,17 +167,5 @@ func readParts(folder string, cubins, texts []string) (*Contents, error) {
 		maps.Copy(whole.Kernels, part.Kernels)
 	}
 	whole.distinguish()
-	if textErr == nil {
-		whole.refine(fromText)
-	}
 	return whole, nil
-}
-
-// refine replaces what a cubin shows of its kernels with what their PTX does.
-func (c *Contents) refine(fromText *Contents) {
-	for name, k := range fromText.Kernels {
-		// Unless the loader fills in a function's address, the pointer is a number that the compiler chose, and is the same in every worker.
-		k.Stores &= c.Kernel(name).Stores
-		c.Kernels[name] = k
-	}
 }

@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"durans/internal/api/cuda/op"
@@ -51,6 +53,8 @@ type Contents struct {
 	Others Kernel
 	// Tables is empty unless the module's code has been prepared so that its variables can be moved.
 	Tables []Table `json:",omitempty"`
+	// fromText reads the PTX from which a cubin's kernel was made.
+	fromText map[string]func() (*Contents, error)
 }
 
 // Variable is a variable in global or constant memory.
@@ -58,7 +62,7 @@ type Variable struct {
 	// Name is the variable's own unless another variable has that too. It then has a suffix, and the driver does not know it.
 	Name        string
 	Size, Align uint64
-	// Constant says that kernels cannot write the variable. Optional says that none does, since it is a literal or they never use it.
+	// Constant says that kernels cannot write the variable. Optional says that none does, since it is a literal, is empty or is never used.
 	Constant, Optional bool `json:",omitempty"`
 	Initialised        bool `json:",omitempty"`
 	// Pointers lists the addresses in the initial data.
@@ -126,10 +130,23 @@ func (k Kernel) Refusal() string {
 
 // Kernel returns what is known of a kernel.
 func (c *Contents) Kernel(name string) Kernel {
-	if k, listed := c.Kernels[name]; listed {
-		return k
+	k, listed := c.Kernels[name]
+	if !listed {
+		k = c.Others
 	}
-	return c.Others
+	if read := c.fromText[name]; read != nil {
+		if text, err := read(); err == nil {
+			return refined(k, text.Kernel(name))
+		}
+	}
+	return k
+}
+
+// refined replaces what a cubin shows of a kernel with what its PTX does.
+func refined(fromCubin, fromText Kernel) Kernel {
+	// Unless the loader fills in a function's address, the pointer is a number that the compiler chose, and is the same in every worker.
+	fromText.Stores &= fromCubin.Stores
+	return fromText
 }
 
 // VariableOf returns a symbol's variable, or nil if the symbol is a function.
@@ -163,7 +180,28 @@ func (c *Contents) distinguish() {
 }
 
 // literal matches the names that nvcc, clang and GCC give to strings and other constant data.
-var literal = regexp.MustCompile(`^(\$str|_\$_str|\.str|\$LC|_*unnamed_\d|__PRETTY_FUNCTION__|__func__|__FUNCTION__|__const_\$_|__cudart_i2opi)`)
+var literal = regexp.MustCompile(`^(\$str|_\$_str|\.str|\$LC|_*unnamed_\d|__PRETTY_FUNCTION__|__func__|__FUNCTION__|__const_\$_|__cudart_)`)
+
+// IsLiteral reports whether the variable is constant data that a compiler has made.
+func (v *Variable) IsLiteral() bool { return literal.MatchString(v.Name) }
+
+// internalName matches the start of the name that nvcc gives to a variable with internal linkage, up to the length of its first part.
+var internalName = regexp.MustCompile(`^_ZN(\d+)_INTERNAL_`)
+
+// isEmptyObject reports whether a variable is one of the constants with no members that NVIDIA's C++ headers define in every file,
+// such as cuda::std::ignore. They are most of a large program's variables.
+func isEmptyObject(name string, size uint64) bool {
+	m := internalName.FindStringSubmatch(name)
+	if m == nil || size != 1 {
+		return false
+	}
+	length, err := strconv.Atoi(m[1])
+	rest := name[len("_ZN")+len(m[1]):]
+	if err != nil || length > len(rest) {
+		return false
+	}
+	return slices.ContainsFunc([]string{"4cuda3std", "6thrust", "4cute"}, func(space string) bool { return strings.HasPrefix(rest[length:], space) })
+}
 
 // external returns what a call means of a function that the module does not define, and that the driver therefore supplies.
 func external(name string) Kernel {

@@ -104,7 +104,12 @@ func TestEachKernelOfACubinIsDescribedByItsRelocations_Extra(t *testing.T) {
 	// Code that is not relocatable has no relocation for a call, and none for a function's address, which is therefore always the same.
 	_, data := produce(t, "whole.cubin", toolkit.Tool("ptxas"), "-arch=sm_90", source)
 	c, err := ReadCubin(data)
-	if err != nil || !c.Kernel("speak").Prints || !c.Kernel("allocate").Allocates || c.Others.Stores&op.StoresFunction != 0 {
-		t.Errorf("%+v, %v", c, err)
+	if err != nil || len(c.Kernels) != 12 || c.Others.Stores&op.StoresFunction != 0 {
+		t.Fatalf("%+v, %v", c, err)
+	}
+	for name, k := range c.Kernels {
+		if k.Prints != (name == "speak") || k.Allocates != (name == "allocate") {
+			t.Errorf("in code that is not relocatable, %s is %+v", name, k)
+		}
 	}
 }

@@ -63,7 +63,7 @@ func TestImagesFromNVCCAreRead_Extra(t *testing.T) {
 	nvcc := toolkit.Tool("nvcc")
 	_, fatbin := produce(t, "kinds.fatbin", nvcc, "-fatbin", "-gencode=arch=compute_80,code=[sm_80,compute_80]", "-gencode=arch=compute_90,code=sm_90", "testdata/kinds.cu")
 	_, refused := produce(t, "kinds.cubin", nvcc, "-cubin", "-arch=sm_100", "-DREFUSED", "testdata/kinds.cu")
-	if c, err := ReadCubin(refused); err != nil || !c.Kernel("count").Allocates || c.Kernel("count").Managed != "shared_with_host" {
+	if c, err := ReadCubin(refused); err != nil || !c.Kernel("allocate").Allocates || c.Kernel("count").Managed != "shared_with_host" {
 		t.Errorf("%+v, %v", c, err)
 	}
 	for size := range 64 {

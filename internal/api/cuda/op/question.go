@@ -86,6 +86,10 @@ type ModuleInfo struct {
 type VariableInfo struct {
 	Name string
 	Size uint64
+	// OnDemand says that no kernel writes the variable by itself, so that it needs a [Variable] only once the program asks for its address.
+	OnDemand bool `json:",omitempty"`
+	// Literal says that the variable belongs in the module's [Literals].
+	Literal bool `json:",omitempty"`
 }
 
 // FunctionInfo answers the Create or Change of a Function.

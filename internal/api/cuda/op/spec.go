@@ -7,6 +7,7 @@ package op
 import (
 	"encoding/json"
 
+	"durans/internal/base/interval"
 	"durans/internal/base/wire"
 	"durans/internal/protocol/command"
 )
@@ -20,6 +21,7 @@ type Spec struct {
 	Array    *Array    `json:",omitempty"`
 	Module   *Module   `json:",omitempty"`
 	Variable *Variable `json:",omitempty"`
+	Literals *Literals `json:",omitempty"`
 	Function *Function `json:",omitempty"`
 	Texture  *Texture  `json:",omitempty"`
 }
@@ -98,6 +100,14 @@ type Variable struct {
 	// Pointers is the backend's too. It has each word of the variable's initial data that holds an address, by
 	// its offset, with the values that the word has had in earlier workers.
 	Pointers map[uint64][]uint64 `json:",omitempty"`
+}
+
+// Literals is a module's strings and other constant data that the driver may move. It is no allocation, since nothing writes them.
+type Literals struct {
+	Module command.ID
+	Names  []string
+	// Places has each set of addresses that the literals have had in earlier workers. The backend adds to the list with an Amend.
+	Places [][]interval.Span `json:",omitempty"`
 }
 
 // Function is one of a module's kernels. The answer to a Create or a Change is a [FunctionInfo].
