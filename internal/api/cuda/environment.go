@@ -25,6 +25,10 @@ const (
 	tunablesVariable = "GLIBC_TUNABLES"
 )
 
+// tritonVariable names the folder of the libcuda.so.1 that Triton links its launchers against. Without it, Triton fails on a machine
+// that has no driver. The launchers record only the library's soname, so those in Triton's cache also work without Durans.
+const tritonVariable = "TRITON_LIBCUDA_PATH"
+
 // moreStaticTLS makes up for a side effect of LD_AUDIT. With it, the dynamic linker sizes static thread-local storage before it has seen
 // the program's libraries, and one such as jemalloc then does not fit. Every thread's stack pays for the room, so it is kept small.
 const moreStaticTLS = "glibc.rtld.optional_static_tls=4096"
@@ -40,7 +44,7 @@ func (API) Libraries(files layout.Layout) []string {
 
 // LoaderVariables implements api.Environment.
 func (API) LoaderVariables() []api.LoaderVariable {
-	return []api.LoaderVariable{{Name: auditVariable, List: true}, {Name: tunablesVariable, List: true}}
+	return []api.LoaderVariable{{Name: auditVariable, List: true}, {Name: tunablesVariable, List: true}, {Name: tritonVariable}}
 }
 
 // Optional implements api.Environment. A program tells that a machine has no NVIDIA GPU from its failure to load libcuda.so.1.
@@ -106,7 +110,9 @@ func (r *redirect) Variables() []string {
 	if r.link != "" {
 		folder = r.link
 	}
-	return []string{auditVariable + "=" + filepath.Join(folder, auditName), tunablesVariable + "=" + moreStaticTLS}
+	return []string{
+		auditVariable + "=" + filepath.Join(folder, auditName), tunablesVariable + "=" + moreStaticTLS, tritonVariable + "=" + filepath.Join(folder, "cuda"),
+	}
 }
 
 func (r *redirect) Missing() string {

@@ -62,6 +62,9 @@ func (chosen chosenAttributes) with(k *kernelInfo, attribute abi.CUfunction_attr
 		require(value >= 0 && int(value)+k.SharedSize <= int(optInSharedLimit()), invalidValue)
 	case abi.CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
 		require(value >= -1 && value <= 100, invalidValue)
+	case abi.CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, abi.CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, abi.CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
+		abi.CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, abi.CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+		require(isHopper() && value >= 0, invalidValue)
 	default:
 		fail(invalidValue)
 	}

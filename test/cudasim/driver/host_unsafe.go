@@ -141,3 +141,5 @@ func elements[T any, N uint32 | int32 | uint64](first *T, count N) []T {
 func element[T any](first *T, i int) T { return unsafe.Slice(first, i+1)[i] }
 
 func addressOf(data []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(data)))) }
+
+func pointerTo[T any](value *T) abi.Pointer { return abi.Pointer(unsafe.Pointer(value)) }

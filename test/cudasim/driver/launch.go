@@ -26,6 +26,10 @@ func (f *function) checkShape(l *interp.Launch) {
 		require(l.Grid[i] > 0 && l.Grid[i] <= gridLimits[i] && l.Block[i] > 0 && l.Block[i] <= blockLimits[i], invalidValue)
 		require(f.ReqThreads[0] == 0 || int(l.Block[i]) == max(f.ReqThreads[i], 1), invalidValue)
 	}
+	l.Cluster = f.cluster(l.Cluster)
+	for i, size := range l.Cluster {
+		require(l.Grid[i]%max(size, 1) == 0, invalidCluster)
+	}
 	threads := int32(volume(l.Block))
 	require(threads <= f.maxThreads(), invalidValue)
 	require(l.DynamicShared <= int(f.attribute(abi.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)), invalidValue)
@@ -186,14 +190,12 @@ func (c *call) LaunchCooperativeKernel(handle abi.CUfunction, gridX, gridY, grid
 func (c *call) LaunchKernelEx(config *abi.CUlaunchConfig, handle abi.CUfunction, params, extra *abi.Pointer) abi.CUresult {
 	require(config != nil, invalidValue)
 	l := shape(config.GridDimX, config.GridDimY, config.GridDimZ, config.BlockDimX, config.BlockDimY, config.BlockDimZ, config.SharedMemBytes)
+	l.Cluster = givenCluster(config)
 	var completion *event
 	for _, attribute := range elements(config.Attrs, config.NumAttrs) {
 		switch attribute.Id {
 		case abi.CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
 			l.Cooperative = *attribute.Value.Cooperative() != 0
-		case abi.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, abi.CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
-			cluster := attribute.Value.ClusterDim()
-			require(max(cluster.X, cluster.Y, cluster.Z) <= 1, abi.CUDA_ERROR_INVALID_CLUSTER_SIZE)
 		case abi.CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT, abi.CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
 			completion = lookup[event](c, attribute.Value.LaunchCompletionEvent().Event)
 			require(!completion.timed, invalidValue)

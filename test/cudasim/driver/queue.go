@@ -14,10 +14,11 @@ const maxQueued = 1 << 14
 // A stream runs its work in order, on a goroutine that exists only while there is work. The goroutine starts as late as it can:
 // when somebody waits for the stream or asks about it, and otherwise after the delay in the settings.
 type stream struct {
-	context  *context
-	id       uint64
-	flags    uint32
-	priority int32
+	context    *context
+	id         uint64
+	flags      uint32
+	priority   int32
+	attributes map[abi.CUlaunchAttributeID]abi.CUlaunchAttributeValue
 
 	waiting          []work
 	queued, finished uint64      // counts of all work so far

@@ -13,21 +13,22 @@ import (
 
 // settings is what the environment says. ../README.md describes each variable.
 type settings struct {
-	opaque         bool
-	devices        int
-	machine        int
-	memory         uint64
-	hopper         bool
-	model          string
-	refuseHint     float64
-	fixedVariables bool
-	smallTextures  bool
-	inOrder        bool
-	interpretHash  bool
-	delay          time.Duration
-	seed           uint64
-	verbose        bool
-	fault          injectedFault
+	opaque           bool
+	devices          int
+	machine          int
+	memory           uint64
+	hopper           bool
+	model            string
+	refuseHint       float64
+	fixedVariables   bool
+	smallTextures    bool
+	movingTensorMaps bool
+	inOrder          bool
+	interpretHash    bool
+	delay            time.Duration
+	seed             uint64
+	verbose          bool
+	fault            injectedFault
 }
 
 // injectedFault is a sticky error that takes the place of one launch.
@@ -57,6 +58,7 @@ func readSettings(lookupEnv func(string) (string, bool)) (settings, error) {
 		{"CUDA_SIM_REFUSE_HINT", probability(&s.refuseHint)},
 		{"CUDA_SIM_VARIABLES", either(&s.fixedVariables, "moving", "fixed")},
 		{"CUDA_SIM_TEXTURES", either(&s.smallTextures, "large", "small")},
+		{"CUDA_SIM_TENSOR_MAPS", either(&s.movingTensorMaps, "fixed", "moving")},
 		{"CUDA_SIM_ORDER", either(&s.inOrder, "shuffled", "fixed")},
 		{"CUDA_SIM_HASH", either(&s.interpretHash, "native", "interpreted")},
 		{"CUDA_SIM_DELAY", duration(&s.delay)},

@@ -119,174 +119,186 @@ EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunct
 EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction function, int threads, size_t sharedBytes, unsigned flags) { return forward(97, false, (uint64_t[]){(uint64_t)blocks, (uint64_t)function, (uint64_t)threads, (uint64_t)sharedBytes, (uint64_t)flags}); }
 EXPORT CUresult cuOccupancyMaxPotentialBlockSize(int *blocks, int *threads, CUfunction function, CUoccupancyB2DSize sharedBytesOf, size_t sharedBytes, int limit) { return forward(98, false, (uint64_t[]){(uint64_t)blocks, (uint64_t)threads, (uint64_t)function, (uint64_t)sharedBytesOf, (uint64_t)sharedBytes, (uint64_t)limit}); }
 EXPORT CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *blocks, int *threads, CUfunction function, CUoccupancyB2DSize sharedBytesOf, size_t sharedBytes, int limit, unsigned flags) { return forward(99, false, (uint64_t[]){(uint64_t)blocks, (uint64_t)threads, (uint64_t)function, (uint64_t)sharedBytesOf, (uint64_t)sharedBytes, (uint64_t)limit, (uint64_t)flags}); }
-EXPORT CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *sharedBytes, CUfunction function, int blocks, int threads) { return forward(100, false, (uint64_t[]){(uint64_t)sharedBytes, (uint64_t)function, (uint64_t)blocks, (uint64_t)threads}); }
-EXPORT CUresult cuMemGetInfo_v2(size_t *free, size_t *total) { return forward(101, false, (uint64_t[]){(uint64_t)free, (uint64_t)total}); }
-EXPORT CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes) { return forward(102, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes}); }
-EXPORT CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height, unsigned elementBytes) { return forward(103, false, (uint64_t[]){(uint64_t)address, (uint64_t)pitch, (uint64_t)width, (uint64_t)height, (uint64_t)elementBytes}); }
-EXPORT CUresult cuMemFree_v2(CUdeviceptr address) { return forward(104, false, (uint64_t[]){(uint64_t)address}); }
-EXPORT CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *bytes, CUdeviceptr address) { return forward(105, false, (uint64_t[]){(uint64_t)base, (uint64_t)bytes, (uint64_t)address}); }
-EXPORT CUresult cuMemAllocHost_v2(void **pointer, size_t bytes) { return forward(106, false, (uint64_t[]){(uint64_t)pointer, (uint64_t)bytes}); }
-EXPORT CUresult cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) { return forward(107, false, (uint64_t[]){(uint64_t)pointer, (uint64_t)bytes, (uint64_t)flags}); }
-EXPORT CUresult cuMemFreeHost(void *pointer) { return forward(108, false, (uint64_t[]){(uint64_t)pointer}); }
-EXPORT CUresult cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags) { return forward(109, false, (uint64_t[]){(uint64_t)pointer, (uint64_t)bytes, (uint64_t)flags}); }
-EXPORT CUresult cuMemHostUnregister(void *pointer) { return forward(110, false, (uint64_t[]){(uint64_t)pointer}); }
-EXPORT CUresult cuMemHostGetFlags(unsigned *flags, void *pointer) { return forward(111, false, (uint64_t[]){(uint64_t)flags, (uint64_t)pointer}); }
-EXPORT CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address) { return forward(112, false, (uint64_t[]){(uint64_t)value, (uint64_t)attribute, (uint64_t)address}); }
-EXPORT CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values, CUdeviceptr address) { return forward(113, false, (uint64_t[]){(uint64_t)count, (uint64_t)attributes, (uint64_t)values, (uint64_t)address}); }
-EXPORT CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr address) { return forward(114, false, (uint64_t[]){(uint64_t)value, (uint64_t)attribute, (uint64_t)address}); }
-EXPORT CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) { return forward(115, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemAllocAsync_ptsz(CUdeviceptr *address, size_t bytes, CUstream stream) { return forward(115, true, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream) { return forward(116, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)pool, (uint64_t)stream}); }
-EXPORT CUresult cuMemAllocFromPoolAsync_ptsz(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream) { return forward(116, true, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)pool, (uint64_t)stream}); }
-EXPORT CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) { return forward(117, false, (uint64_t[]){(uint64_t)address, (uint64_t)stream}); }
-EXPORT CUresult cuMemFreeAsync_ptsz(CUdeviceptr address, CUstream stream) { return forward(117, true, (uint64_t[]){(uint64_t)address, (uint64_t)stream}); }
-EXPORT CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device) { return forward(118, false, (uint64_t[]){(uint64_t)pool, (uint64_t)device}); }
-EXPORT CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice device) { return forward(119, false, (uint64_t[]){(uint64_t)pool, (uint64_t)device}); }
-EXPORT CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool) { return forward(120, false, (uint64_t[]){(uint64_t)device, (uint64_t)pool}); }
-EXPORT CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) { return forward(121, false, (uint64_t[]){(uint64_t)pool, (uint64_t)properties}); }
-EXPORT CUresult cuMemPoolDestroy(CUmemoryPool pool) { return forward(122, false, (uint64_t[]){(uint64_t)pool}); }
-EXPORT CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) { return forward(123, false, (uint64_t[]){(uint64_t)pool, (uint64_t)attribute, (uint64_t)value}); }
-EXPORT CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) { return forward(124, false, (uint64_t[]){(uint64_t)pool, (uint64_t)attribute, (uint64_t)value}); }
-EXPORT CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool pool, CUmemLocation *location) { return forward(125, false, (uint64_t[]){(uint64_t)flags, (uint64_t)pool, (uint64_t)location}); }
-EXPORT CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *access, size_t count) { return forward(126, false, (uint64_t[]){(uint64_t)pool, (uint64_t)access, (uint64_t)count}); }
-EXPORT CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t keep) { return forward(127, false, (uint64_t[]){(uint64_t)pool, (uint64_t)keep}); }
-EXPORT CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) { return forward(128, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpy_ptds(CUdeviceptr to, CUdeviceptr from, size_t bytes) { return forward(128, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) { return forward(129, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyAsync_ptsz(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) { return forward(129, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext, size_t bytes) { return forward(130, false, (uint64_t[]){(uint64_t)to, (uint64_t)toContext, (uint64_t)from, (uint64_t)fromContext, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyPeer_ptds(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext, size_t bytes) { return forward(130, true, (uint64_t[]){(uint64_t)to, (uint64_t)toContext, (uint64_t)from, (uint64_t)fromContext, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext, size_t bytes, CUstream stream) { return forward(131, false, (uint64_t[]){(uint64_t)to, (uint64_t)toContext, (uint64_t)from, (uint64_t)fromContext, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyPeerAsync_ptsz(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext, size_t bytes, CUstream stream) { return forward(131, true, (uint64_t[]){(uint64_t)to, (uint64_t)toContext, (uint64_t)from, (uint64_t)fromContext, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes) { return forward(132, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyHtoD_v2_ptds(CUdeviceptr to, const void *from, size_t bytes) { return forward(132, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) { return forward(133, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyHtoDAsync_v2_ptsz(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) { return forward(133, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes) { return forward(134, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyDtoH_v2_ptds(void *to, CUdeviceptr from, size_t bytes) { return forward(134, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream) { return forward(135, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyDtoHAsync_v2_ptsz(void *to, CUdeviceptr from, size_t bytes, CUstream stream) { return forward(135, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes) { return forward(136, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyDtoD_v2_ptds(CUdeviceptr to, CUdeviceptr from, size_t bytes) { return forward(136, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) { return forward(137, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyDtoDAsync_v2_ptsz(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) { return forward(137, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyDtoA_v2(CUarray to, size_t toOffset, CUdeviceptr from, size_t bytes) { return forward(138, false, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyDtoA_v2_ptds(CUarray to, size_t toOffset, CUdeviceptr from, size_t bytes) { return forward(138, true, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyAtoD_v2(CUdeviceptr to, CUarray from, size_t fromOffset, size_t bytes) { return forward(139, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyAtoD_v2_ptds(CUdeviceptr to, CUarray from, size_t fromOffset, size_t bytes) { return forward(139, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyHtoA_v2(CUarray to, size_t toOffset, const void *from, size_t bytes) { return forward(140, false, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyHtoA_v2_ptds(CUarray to, size_t toOffset, const void *from, size_t bytes) { return forward(140, true, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyHtoAAsync_v2(CUarray to, size_t toOffset, const void *from, size_t bytes, CUstream stream) { return forward(141, false, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyHtoAAsync_v2_ptsz(CUarray to, size_t toOffset, const void *from, size_t bytes, CUstream stream) { return forward(141, true, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyAtoH_v2(void *to, CUarray from, size_t fromOffset, size_t bytes) { return forward(142, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyAtoH_v2_ptds(void *to, CUarray from, size_t fromOffset, size_t bytes) { return forward(142, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyAtoHAsync_v2(void *to, CUarray from, size_t fromOffset, size_t bytes, CUstream stream) { return forward(143, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyAtoHAsync_v2_ptsz(void *to, CUarray from, size_t fromOffset, size_t bytes, CUstream stream) { return forward(143, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpyAtoA_v2(CUarray to, size_t toOffset, CUarray from, size_t fromOffset, size_t bytes) { return forward(144, false, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpyAtoA_v2_ptds(CUarray to, size_t toOffset, CUarray from, size_t fromOffset, size_t bytes) { return forward(144, true, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes}); }
-EXPORT CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *shape) { return forward(145, false, (uint64_t[]){(uint64_t)shape}); }
-EXPORT CUresult cuMemcpy2D_v2_ptds(const CUDA_MEMCPY2D *shape) { return forward(145, true, (uint64_t[]){(uint64_t)shape}); }
-EXPORT CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *shape) { return forward(146, false, (uint64_t[]){(uint64_t)shape}); }
-EXPORT CUresult cuMemcpy2DUnaligned_v2_ptds(const CUDA_MEMCPY2D *shape) { return forward(146, true, (uint64_t[]){(uint64_t)shape}); }
-EXPORT CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *shape, CUstream stream) { return forward(147, false, (uint64_t[]){(uint64_t)shape, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpy2DAsync_v2_ptsz(const CUDA_MEMCPY2D *shape, CUstream stream) { return forward(147, true, (uint64_t[]){(uint64_t)shape, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *shape) { return forward(148, false, (uint64_t[]){(uint64_t)shape}); }
-EXPORT CUresult cuMemcpy3D_v2_ptds(const CUDA_MEMCPY3D *shape) { return forward(148, true, (uint64_t[]){(uint64_t)shape}); }
-EXPORT CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *shape, CUstream stream) { return forward(149, false, (uint64_t[]){(uint64_t)shape, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpy3DAsync_v2_ptsz(const CUDA_MEMCPY3D *shape, CUstream stream) { return forward(149, true, (uint64_t[]){(uint64_t)shape, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *shape) { return forward(150, false, (uint64_t[]){(uint64_t)shape}); }
-EXPORT CUresult cuMemcpy3DPeer_ptds(const CUDA_MEMCPY3D_PEER *shape) { return forward(150, true, (uint64_t[]){(uint64_t)shape}); }
-EXPORT CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *shape, CUstream stream) { return forward(151, false, (uint64_t[]){(uint64_t)shape, (uint64_t)stream}); }
-EXPORT CUresult cuMemcpy3DPeerAsync_ptsz(const CUDA_MEMCPY3D_PEER *shape, CUstream stream) { return forward(151, true, (uint64_t[]){(uint64_t)shape, (uint64_t)stream}); }
-EXPORT CUresult cuMemsetD8_v2(CUdeviceptr to, unsigned char value, size_t count) { return forward(152, false, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count}); }
-EXPORT CUresult cuMemsetD8_v2_ptds(CUdeviceptr to, unsigned char value, size_t count) { return forward(152, true, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count}); }
-EXPORT CUresult cuMemsetD16_v2(CUdeviceptr to, unsigned short value, size_t count) { return forward(153, false, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count}); }
-EXPORT CUresult cuMemsetD16_v2_ptds(CUdeviceptr to, unsigned short value, size_t count) { return forward(153, true, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count}); }
-EXPORT CUresult cuMemsetD32_v2(CUdeviceptr to, unsigned value, size_t count) { return forward(154, false, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count}); }
-EXPORT CUresult cuMemsetD32_v2_ptds(CUdeviceptr to, unsigned value, size_t count) { return forward(154, true, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count}); }
-EXPORT CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) { return forward(155, false, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count, (uint64_t)stream}); }
-EXPORT CUresult cuMemsetD8Async_ptsz(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) { return forward(155, true, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count, (uint64_t)stream}); }
-EXPORT CUresult cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count, CUstream stream) { return forward(156, false, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count, (uint64_t)stream}); }
-EXPORT CUresult cuMemsetD16Async_ptsz(CUdeviceptr to, unsigned short value, size_t count, CUstream stream) { return forward(156, true, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count, (uint64_t)stream}); }
-EXPORT CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) { return forward(157, false, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count, (uint64_t)stream}); }
-EXPORT CUresult cuMemsetD32Async_ptsz(CUdeviceptr to, unsigned value, size_t count, CUstream stream) { return forward(157, true, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count, (uint64_t)stream}); }
-EXPORT CUresult cuMemsetD2D8_v2(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height) { return forward(158, false, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height}); }
-EXPORT CUresult cuMemsetD2D8_v2_ptds(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height) { return forward(158, true, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height}); }
-EXPORT CUresult cuMemsetD2D16_v2(CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height) { return forward(159, false, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height}); }
-EXPORT CUresult cuMemsetD2D16_v2_ptds(CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height) { return forward(159, true, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height}); }
-EXPORT CUresult cuMemsetD2D32_v2(CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t height) { return forward(160, false, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height}); }
-EXPORT CUresult cuMemsetD2D32_v2_ptds(CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t height) { return forward(160, true, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height}); }
-EXPORT CUresult cuMemsetD2D8Async(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height, CUstream stream) { return forward(161, false, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height, (uint64_t)stream}); }
-EXPORT CUresult cuMemsetD2D8Async_ptsz(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height, CUstream stream) { return forward(161, true, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height, (uint64_t)stream}); }
-EXPORT CUresult cuMemsetD2D16Async(CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height, CUstream stream) { return forward(162, false, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height, (uint64_t)stream}); }
-EXPORT CUresult cuMemsetD2D16Async_ptsz(CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height, CUstream stream) { return forward(162, true, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height, (uint64_t)stream}); }
-EXPORT CUresult cuMemsetD2D32Async(CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t height, CUstream stream) { return forward(163, false, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height, (uint64_t)stream}); }
-EXPORT CUresult cuMemsetD2D32Async_ptsz(CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t height, CUstream stream) { return forward(163, true, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height, (uint64_t)stream}); }
-EXPORT CUresult cuArrayCreate_v2(CUarray *array, const CUDA_ARRAY_DESCRIPTOR *descriptor) { return forward(164, false, (uint64_t[]){(uint64_t)array, (uint64_t)descriptor}); }
-EXPORT CUresult cuArray3DCreate_v2(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *descriptor) { return forward(165, false, (uint64_t[]){(uint64_t)array, (uint64_t)descriptor}); }
-EXPORT CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *descriptor, CUarray array) { return forward(166, false, (uint64_t[]){(uint64_t)descriptor, (uint64_t)array}); }
-EXPORT CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *descriptor, CUarray array) { return forward(167, false, (uint64_t[]){(uint64_t)descriptor, (uint64_t)array}); }
-EXPORT CUresult cuArrayDestroy(CUarray array) { return forward(168, false, (uint64_t[]){(uint64_t)array}); }
-EXPORT CUresult cuTexObjectCreate(CUtexObject *texture, const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *sampling, const CUDA_RESOURCE_VIEW_DESC *view) { return forward(169, false, (uint64_t[]){(uint64_t)texture, (uint64_t)resource, (uint64_t)sampling, (uint64_t)view}); }
-EXPORT CUresult cuTexObjectDestroy(CUtexObject texture) { return forward(170, false, (uint64_t[]){(uint64_t)texture}); }
-EXPORT CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *resource, CUtexObject texture) { return forward(171, false, (uint64_t[]){(uint64_t)resource, (uint64_t)texture}); }
-EXPORT CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *sampling, CUtexObject texture) { return forward(172, false, (uint64_t[]){(uint64_t)sampling, (uint64_t)texture}); }
-EXPORT CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *view, CUtexObject texture) { return forward(173, false, (uint64_t[]){(uint64_t)view, (uint64_t)texture}); }
-EXPORT CUresult cuSurfObjectCreate(CUsurfObject *surface, const CUDA_RESOURCE_DESC *resource) { return forward(174, false, (uint64_t[]){(uint64_t)surface, (uint64_t)resource}); }
-EXPORT CUresult cuSurfObjectDestroy(CUsurfObject surface) { return forward(175, false, (uint64_t[]){(uint64_t)surface}); }
-EXPORT CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *resource, CUsurfObject surface) { return forward(176, false, (uint64_t[]){(uint64_t)resource, (uint64_t)surface}); }
-EXPORT CUresult cuStreamCreate(CUstream *stream, unsigned flags) { return forward(177, false, (uint64_t[]){(uint64_t)stream, (uint64_t)flags}); }
-EXPORT CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) { return forward(178, false, (uint64_t[]){(uint64_t)stream, (uint64_t)flags, (uint64_t)priority}); }
-EXPORT CUresult cuStreamDestroy_v2(CUstream stream) { return forward(179, false, (uint64_t[]){(uint64_t)stream}); }
-EXPORT CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) { return forward(180, false, (uint64_t[]){(uint64_t)stream, (uint64_t)flags}); }
-EXPORT CUresult cuStreamGetFlags_ptsz(CUstream stream, unsigned *flags) { return forward(180, true, (uint64_t[]){(uint64_t)stream, (uint64_t)flags}); }
-EXPORT CUresult cuStreamGetPriority(CUstream stream, int *priority) { return forward(181, false, (uint64_t[]){(uint64_t)stream, (uint64_t)priority}); }
-EXPORT CUresult cuStreamGetPriority_ptsz(CUstream stream, int *priority) { return forward(181, true, (uint64_t[]){(uint64_t)stream, (uint64_t)priority}); }
-EXPORT CUresult cuStreamGetId(CUstream stream, unsigned long long *id) { return forward(182, false, (uint64_t[]){(uint64_t)stream, (uint64_t)id}); }
-EXPORT CUresult cuStreamGetId_ptsz(CUstream stream, unsigned long long *id) { return forward(182, true, (uint64_t[]){(uint64_t)stream, (uint64_t)id}); }
-EXPORT CUresult cuStreamGetDevice(CUstream stream, CUdevice *device) { return forward(183, false, (uint64_t[]){(uint64_t)stream, (uint64_t)device}); }
-EXPORT CUresult cuStreamGetDevice_ptsz(CUstream stream, CUdevice *device) { return forward(183, true, (uint64_t[]){(uint64_t)stream, (uint64_t)device}); }
-EXPORT CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) { return forward(184, false, (uint64_t[]){(uint64_t)stream, (uint64_t)context}); }
-EXPORT CUresult cuStreamGetCtx_ptsz(CUstream stream, CUcontext *context) { return forward(184, true, (uint64_t[]){(uint64_t)stream, (uint64_t)context}); }
-EXPORT CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, CUgreenCtx *green) { return forward(185, false, (uint64_t[]){(uint64_t)stream, (uint64_t)context, (uint64_t)green}); }
-EXPORT CUresult cuStreamGetCtx_v2_ptsz(CUstream stream, CUcontext *context, CUgreenCtx *green) { return forward(185, true, (uint64_t[]){(uint64_t)stream, (uint64_t)context, (uint64_t)green}); }
-EXPORT CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) { return forward(186, false, (uint64_t[]){(uint64_t)stream, (uint64_t)status}); }
-EXPORT CUresult cuStreamIsCapturing_ptsz(CUstream stream, CUstreamCaptureStatus *status) { return forward(186, true, (uint64_t[]){(uint64_t)stream, (uint64_t)status}); }
-EXPORT CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id) { return forward(187, false, (uint64_t[]){(uint64_t)stream, (uint64_t)status, (uint64_t)id}); }
-EXPORT CUresult cuStreamGetCaptureInfo_ptsz(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id) { return forward(187, true, (uint64_t[]){(uint64_t)stream, (uint64_t)status, (uint64_t)id}); }
-EXPORT CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph, const CUgraphNode **nodes, size_t *count) { return forward(188, false, (uint64_t[]){(uint64_t)stream, (uint64_t)status, (uint64_t)id, (uint64_t)graph, (uint64_t)nodes, (uint64_t)count}); }
-EXPORT CUresult cuStreamGetCaptureInfo_v2_ptsz(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph, const CUgraphNode **nodes, size_t *count) { return forward(188, true, (uint64_t[]){(uint64_t)stream, (uint64_t)status, (uint64_t)id, (uint64_t)graph, (uint64_t)nodes, (uint64_t)count}); }
-EXPORT CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph, const CUgraphNode **nodes, const CUgraphEdgeData **edges, size_t *count) { return forward(189, false, (uint64_t[]){(uint64_t)stream, (uint64_t)status, (uint64_t)id, (uint64_t)graph, (uint64_t)nodes, (uint64_t)edges, (uint64_t)count}); }
-EXPORT CUresult cuStreamGetCaptureInfo_v3_ptsz(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph, const CUgraphNode **nodes, const CUgraphEdgeData **edges, size_t *count) { return forward(189, true, (uint64_t[]){(uint64_t)stream, (uint64_t)status, (uint64_t)id, (uint64_t)graph, (uint64_t)nodes, (uint64_t)edges, (uint64_t)count}); }
-EXPORT CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { return forward(190, false, (uint64_t[]){(uint64_t)stream, (uint64_t)event, (uint64_t)flags}); }
-EXPORT CUresult cuStreamWaitEvent_ptsz(CUstream stream, CUevent event, unsigned flags) { return forward(190, true, (uint64_t[]){(uint64_t)stream, (uint64_t)event, (uint64_t)flags}); }
-EXPORT CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback function, void *data, unsigned flags) { return forward(191, false, (uint64_t[]){(uint64_t)stream, (uint64_t)function, (uint64_t)data, (uint64_t)flags}); }
-EXPORT CUresult cuStreamAddCallback_ptsz(CUstream stream, CUstreamCallback function, void *data, unsigned flags) { return forward(191, true, (uint64_t[]){(uint64_t)stream, (uint64_t)function, (uint64_t)data, (uint64_t)flags}); }
-EXPORT CUresult cuStreamQuery(CUstream stream) { return forward(192, false, (uint64_t[]){(uint64_t)stream}); }
-EXPORT CUresult cuStreamQuery_ptsz(CUstream stream) { return forward(192, true, (uint64_t[]){(uint64_t)stream}); }
-EXPORT CUresult cuStreamSynchronize(CUstream stream) { return forward(193, false, (uint64_t[]){(uint64_t)stream}); }
-EXPORT CUresult cuStreamSynchronize_ptsz(CUstream stream) { return forward(193, true, (uint64_t[]){(uint64_t)stream}); }
-EXPORT CUresult cuEventCreate(CUevent *event, unsigned flags) { return forward(194, false, (uint64_t[]){(uint64_t)event, (uint64_t)flags}); }
-EXPORT CUresult cuEventDestroy_v2(CUevent event) { return forward(195, false, (uint64_t[]){(uint64_t)event}); }
-EXPORT CUresult cuEventRecord(CUevent event, CUstream stream) { return forward(196, false, (uint64_t[]){(uint64_t)event, (uint64_t)stream}); }
-EXPORT CUresult cuEventRecord_ptsz(CUevent event, CUstream stream) { return forward(196, true, (uint64_t[]){(uint64_t)event, (uint64_t)stream}); }
-EXPORT CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) { return forward(197, false, (uint64_t[]){(uint64_t)event, (uint64_t)stream, (uint64_t)flags}); }
-EXPORT CUresult cuEventRecordWithFlags_ptsz(CUevent event, CUstream stream, unsigned flags) { return forward(197, true, (uint64_t[]){(uint64_t)event, (uint64_t)stream, (uint64_t)flags}); }
-EXPORT CUresult cuEventQuery(CUevent event) { return forward(198, false, (uint64_t[]){(uint64_t)event}); }
-EXPORT CUresult cuEventSynchronize(CUevent event) { return forward(199, false, (uint64_t[]){(uint64_t)event}); }
-EXPORT CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) { return forward(200, false, (uint64_t[]){(uint64_t)milliseconds, (uint64_t)start, (uint64_t)end}); }
-EXPORT CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end) { return forward(201, false, (uint64_t[]){(uint64_t)milliseconds, (uint64_t)start, (uint64_t)end}); }
-EXPORT CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t alignment, CUdeviceptr hint, unsigned long long flags) { return forward(202, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)alignment, (uint64_t)hint, (uint64_t)flags}); }
-EXPORT CUresult cuMemAddressFree(CUdeviceptr address, size_t bytes) { return forward(203, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes}); }
-EXPORT CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes, const CUmemAllocationProp *properties, unsigned long long flags) { return forward(204, false, (uint64_t[]){(uint64_t)handle, (uint64_t)bytes, (uint64_t)properties, (uint64_t)flags}); }
-EXPORT CUresult cuMemRelease(CUmemGenericAllocationHandle handle) { return forward(205, false, (uint64_t[]){(uint64_t)handle}); }
-EXPORT CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags) { return forward(206, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)offset, (uint64_t)handle, (uint64_t)flags}); }
-EXPORT CUresult cuMemUnmap(CUdeviceptr address, size_t bytes) { return forward(207, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes}); }
-EXPORT CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc *access, size_t count) { return forward(208, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)access, (uint64_t)count}); }
-EXPORT CUresult cuMemGetAccess(unsigned long long *access, const CUmemLocation *location, CUdeviceptr address) { return forward(209, false, (uint64_t[]){(uint64_t)access, (uint64_t)location, (uint64_t)address}); }
-EXPORT CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address) { return forward(210, false, (uint64_t[]){(uint64_t)handle, (uint64_t)address}); }
-EXPORT CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *properties, CUmemGenericAllocationHandle handle) { return forward(211, false, (uint64_t[]){(uint64_t)properties, (uint64_t)handle}); }
-EXPORT CUresult cuMemGetAllocationGranularity(size_t *bytes, const CUmemAllocationProp *properties, CUmemAllocationGranularity_flags which) { return forward(212, false, (uint64_t[]){(uint64_t)bytes, (uint64_t)properties, (uint64_t)which}); }
+EXPORT CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction function, const CUlaunchConfig *config) { return forward(100, false, (uint64_t[]){(uint64_t)clusters, (uint64_t)function, (uint64_t)config}); }
+EXPORT CUresult cuOccupancyMaxPotentialClusterSize(int *blocks, CUfunction function, const CUlaunchConfig *config) { return forward(101, false, (uint64_t[]){(uint64_t)blocks, (uint64_t)function, (uint64_t)config}); }
+EXPORT CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *sharedBytes, CUfunction function, int blocks, int threads) { return forward(102, false, (uint64_t[]){(uint64_t)sharedBytes, (uint64_t)function, (uint64_t)blocks, (uint64_t)threads}); }
+EXPORT CUresult cuMemGetInfo_v2(size_t *free, size_t *total) { return forward(103, false, (uint64_t[]){(uint64_t)free, (uint64_t)total}); }
+EXPORT CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes) { return forward(104, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes}); }
+EXPORT CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height, unsigned elementBytes) { return forward(105, false, (uint64_t[]){(uint64_t)address, (uint64_t)pitch, (uint64_t)width, (uint64_t)height, (uint64_t)elementBytes}); }
+EXPORT CUresult cuMemFree_v2(CUdeviceptr address) { return forward(106, false, (uint64_t[]){(uint64_t)address}); }
+EXPORT CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *bytes, CUdeviceptr address) { return forward(107, false, (uint64_t[]){(uint64_t)base, (uint64_t)bytes, (uint64_t)address}); }
+EXPORT CUresult cuMemAllocHost_v2(void **pointer, size_t bytes) { return forward(108, false, (uint64_t[]){(uint64_t)pointer, (uint64_t)bytes}); }
+EXPORT CUresult cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) { return forward(109, false, (uint64_t[]){(uint64_t)pointer, (uint64_t)bytes, (uint64_t)flags}); }
+EXPORT CUresult cuMemFreeHost(void *pointer) { return forward(110, false, (uint64_t[]){(uint64_t)pointer}); }
+EXPORT CUresult cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags) { return forward(111, false, (uint64_t[]){(uint64_t)pointer, (uint64_t)bytes, (uint64_t)flags}); }
+EXPORT CUresult cuMemHostUnregister(void *pointer) { return forward(112, false, (uint64_t[]){(uint64_t)pointer}); }
+EXPORT CUresult cuMemHostGetFlags(unsigned *flags, void *pointer) { return forward(113, false, (uint64_t[]){(uint64_t)flags, (uint64_t)pointer}); }
+EXPORT CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address) { return forward(114, false, (uint64_t[]){(uint64_t)value, (uint64_t)attribute, (uint64_t)address}); }
+EXPORT CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values, CUdeviceptr address) { return forward(115, false, (uint64_t[]){(uint64_t)count, (uint64_t)attributes, (uint64_t)values, (uint64_t)address}); }
+EXPORT CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr address) { return forward(116, false, (uint64_t[]){(uint64_t)value, (uint64_t)attribute, (uint64_t)address}); }
+EXPORT CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) { return forward(117, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemAllocAsync_ptsz(CUdeviceptr *address, size_t bytes, CUstream stream) { return forward(117, true, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream) { return forward(118, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)pool, (uint64_t)stream}); }
+EXPORT CUresult cuMemAllocFromPoolAsync_ptsz(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream) { return forward(118, true, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)pool, (uint64_t)stream}); }
+EXPORT CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) { return forward(119, false, (uint64_t[]){(uint64_t)address, (uint64_t)stream}); }
+EXPORT CUresult cuMemFreeAsync_ptsz(CUdeviceptr address, CUstream stream) { return forward(119, true, (uint64_t[]){(uint64_t)address, (uint64_t)stream}); }
+EXPORT CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device) { return forward(120, false, (uint64_t[]){(uint64_t)pool, (uint64_t)device}); }
+EXPORT CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice device) { return forward(121, false, (uint64_t[]){(uint64_t)pool, (uint64_t)device}); }
+EXPORT CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool) { return forward(122, false, (uint64_t[]){(uint64_t)device, (uint64_t)pool}); }
+EXPORT CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) { return forward(123, false, (uint64_t[]){(uint64_t)pool, (uint64_t)properties}); }
+EXPORT CUresult cuMemPoolDestroy(CUmemoryPool pool) { return forward(124, false, (uint64_t[]){(uint64_t)pool}); }
+EXPORT CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) { return forward(125, false, (uint64_t[]){(uint64_t)pool, (uint64_t)attribute, (uint64_t)value}); }
+EXPORT CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) { return forward(126, false, (uint64_t[]){(uint64_t)pool, (uint64_t)attribute, (uint64_t)value}); }
+EXPORT CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool pool, CUmemLocation *location) { return forward(127, false, (uint64_t[]){(uint64_t)flags, (uint64_t)pool, (uint64_t)location}); }
+EXPORT CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *access, size_t count) { return forward(128, false, (uint64_t[]){(uint64_t)pool, (uint64_t)access, (uint64_t)count}); }
+EXPORT CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t keep) { return forward(129, false, (uint64_t[]){(uint64_t)pool, (uint64_t)keep}); }
+EXPORT CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) { return forward(130, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpy_ptds(CUdeviceptr to, CUdeviceptr from, size_t bytes) { return forward(130, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) { return forward(131, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyAsync_ptsz(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) { return forward(131, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext, size_t bytes) { return forward(132, false, (uint64_t[]){(uint64_t)to, (uint64_t)toContext, (uint64_t)from, (uint64_t)fromContext, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyPeer_ptds(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext, size_t bytes) { return forward(132, true, (uint64_t[]){(uint64_t)to, (uint64_t)toContext, (uint64_t)from, (uint64_t)fromContext, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext, size_t bytes, CUstream stream) { return forward(133, false, (uint64_t[]){(uint64_t)to, (uint64_t)toContext, (uint64_t)from, (uint64_t)fromContext, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyPeerAsync_ptsz(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext, size_t bytes, CUstream stream) { return forward(133, true, (uint64_t[]){(uint64_t)to, (uint64_t)toContext, (uint64_t)from, (uint64_t)fromContext, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes) { return forward(134, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyHtoD_v2_ptds(CUdeviceptr to, const void *from, size_t bytes) { return forward(134, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) { return forward(135, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyHtoDAsync_v2_ptsz(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) { return forward(135, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes) { return forward(136, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyDtoH_v2_ptds(void *to, CUdeviceptr from, size_t bytes) { return forward(136, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream) { return forward(137, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyDtoHAsync_v2_ptsz(void *to, CUdeviceptr from, size_t bytes, CUstream stream) { return forward(137, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes) { return forward(138, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyDtoD_v2_ptds(CUdeviceptr to, CUdeviceptr from, size_t bytes) { return forward(138, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) { return forward(139, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyDtoDAsync_v2_ptsz(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) { return forward(139, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyDtoA_v2(CUarray to, size_t toOffset, CUdeviceptr from, size_t bytes) { return forward(140, false, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyDtoA_v2_ptds(CUarray to, size_t toOffset, CUdeviceptr from, size_t bytes) { return forward(140, true, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyAtoD_v2(CUdeviceptr to, CUarray from, size_t fromOffset, size_t bytes) { return forward(141, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyAtoD_v2_ptds(CUdeviceptr to, CUarray from, size_t fromOffset, size_t bytes) { return forward(141, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyHtoA_v2(CUarray to, size_t toOffset, const void *from, size_t bytes) { return forward(142, false, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyHtoA_v2_ptds(CUarray to, size_t toOffset, const void *from, size_t bytes) { return forward(142, true, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyHtoAAsync_v2(CUarray to, size_t toOffset, const void *from, size_t bytes, CUstream stream) { return forward(143, false, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyHtoAAsync_v2_ptsz(CUarray to, size_t toOffset, const void *from, size_t bytes, CUstream stream) { return forward(143, true, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyAtoH_v2(void *to, CUarray from, size_t fromOffset, size_t bytes) { return forward(144, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyAtoH_v2_ptds(void *to, CUarray from, size_t fromOffset, size_t bytes) { return forward(144, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyAtoHAsync_v2(void *to, CUarray from, size_t fromOffset, size_t bytes, CUstream stream) { return forward(145, false, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyAtoHAsync_v2_ptsz(void *to, CUarray from, size_t fromOffset, size_t bytes, CUstream stream) { return forward(145, true, (uint64_t[]){(uint64_t)to, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpyAtoA_v2(CUarray to, size_t toOffset, CUarray from, size_t fromOffset, size_t bytes) { return forward(146, false, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpyAtoA_v2_ptds(CUarray to, size_t toOffset, CUarray from, size_t fromOffset, size_t bytes) { return forward(146, true, (uint64_t[]){(uint64_t)to, (uint64_t)toOffset, (uint64_t)from, (uint64_t)fromOffset, (uint64_t)bytes}); }
+EXPORT CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *shape) { return forward(147, false, (uint64_t[]){(uint64_t)shape}); }
+EXPORT CUresult cuMemcpy2D_v2_ptds(const CUDA_MEMCPY2D *shape) { return forward(147, true, (uint64_t[]){(uint64_t)shape}); }
+EXPORT CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *shape) { return forward(148, false, (uint64_t[]){(uint64_t)shape}); }
+EXPORT CUresult cuMemcpy2DUnaligned_v2_ptds(const CUDA_MEMCPY2D *shape) { return forward(148, true, (uint64_t[]){(uint64_t)shape}); }
+EXPORT CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *shape, CUstream stream) { return forward(149, false, (uint64_t[]){(uint64_t)shape, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpy2DAsync_v2_ptsz(const CUDA_MEMCPY2D *shape, CUstream stream) { return forward(149, true, (uint64_t[]){(uint64_t)shape, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *shape) { return forward(150, false, (uint64_t[]){(uint64_t)shape}); }
+EXPORT CUresult cuMemcpy3D_v2_ptds(const CUDA_MEMCPY3D *shape) { return forward(150, true, (uint64_t[]){(uint64_t)shape}); }
+EXPORT CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *shape, CUstream stream) { return forward(151, false, (uint64_t[]){(uint64_t)shape, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpy3DAsync_v2_ptsz(const CUDA_MEMCPY3D *shape, CUstream stream) { return forward(151, true, (uint64_t[]){(uint64_t)shape, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *shape) { return forward(152, false, (uint64_t[]){(uint64_t)shape}); }
+EXPORT CUresult cuMemcpy3DPeer_ptds(const CUDA_MEMCPY3D_PEER *shape) { return forward(152, true, (uint64_t[]){(uint64_t)shape}); }
+EXPORT CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *shape, CUstream stream) { return forward(153, false, (uint64_t[]){(uint64_t)shape, (uint64_t)stream}); }
+EXPORT CUresult cuMemcpy3DPeerAsync_ptsz(const CUDA_MEMCPY3D_PEER *shape, CUstream stream) { return forward(153, true, (uint64_t[]){(uint64_t)shape, (uint64_t)stream}); }
+EXPORT CUresult cuMemsetD8_v2(CUdeviceptr to, unsigned char value, size_t count) { return forward(154, false, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count}); }
+EXPORT CUresult cuMemsetD8_v2_ptds(CUdeviceptr to, unsigned char value, size_t count) { return forward(154, true, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count}); }
+EXPORT CUresult cuMemsetD16_v2(CUdeviceptr to, unsigned short value, size_t count) { return forward(155, false, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count}); }
+EXPORT CUresult cuMemsetD16_v2_ptds(CUdeviceptr to, unsigned short value, size_t count) { return forward(155, true, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count}); }
+EXPORT CUresult cuMemsetD32_v2(CUdeviceptr to, unsigned value, size_t count) { return forward(156, false, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count}); }
+EXPORT CUresult cuMemsetD32_v2_ptds(CUdeviceptr to, unsigned value, size_t count) { return forward(156, true, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count}); }
+EXPORT CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) { return forward(157, false, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count, (uint64_t)stream}); }
+EXPORT CUresult cuMemsetD8Async_ptsz(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) { return forward(157, true, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count, (uint64_t)stream}); }
+EXPORT CUresult cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count, CUstream stream) { return forward(158, false, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count, (uint64_t)stream}); }
+EXPORT CUresult cuMemsetD16Async_ptsz(CUdeviceptr to, unsigned short value, size_t count, CUstream stream) { return forward(158, true, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count, (uint64_t)stream}); }
+EXPORT CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) { return forward(159, false, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count, (uint64_t)stream}); }
+EXPORT CUresult cuMemsetD32Async_ptsz(CUdeviceptr to, unsigned value, size_t count, CUstream stream) { return forward(159, true, (uint64_t[]){(uint64_t)to, (uint64_t)value, (uint64_t)count, (uint64_t)stream}); }
+EXPORT CUresult cuMemsetD2D8_v2(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height) { return forward(160, false, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height}); }
+EXPORT CUresult cuMemsetD2D8_v2_ptds(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height) { return forward(160, true, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height}); }
+EXPORT CUresult cuMemsetD2D16_v2(CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height) { return forward(161, false, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height}); }
+EXPORT CUresult cuMemsetD2D16_v2_ptds(CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height) { return forward(161, true, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height}); }
+EXPORT CUresult cuMemsetD2D32_v2(CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t height) { return forward(162, false, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height}); }
+EXPORT CUresult cuMemsetD2D32_v2_ptds(CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t height) { return forward(162, true, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height}); }
+EXPORT CUresult cuMemsetD2D8Async(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height, CUstream stream) { return forward(163, false, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height, (uint64_t)stream}); }
+EXPORT CUresult cuMemsetD2D8Async_ptsz(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height, CUstream stream) { return forward(163, true, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height, (uint64_t)stream}); }
+EXPORT CUresult cuMemsetD2D16Async(CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height, CUstream stream) { return forward(164, false, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height, (uint64_t)stream}); }
+EXPORT CUresult cuMemsetD2D16Async_ptsz(CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height, CUstream stream) { return forward(164, true, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height, (uint64_t)stream}); }
+EXPORT CUresult cuMemsetD2D32Async(CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t height, CUstream stream) { return forward(165, false, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height, (uint64_t)stream}); }
+EXPORT CUresult cuMemsetD2D32Async_ptsz(CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t height, CUstream stream) { return forward(165, true, (uint64_t[]){(uint64_t)to, (uint64_t)pitch, (uint64_t)value, (uint64_t)width, (uint64_t)height, (uint64_t)stream}); }
+EXPORT CUresult cuArrayCreate_v2(CUarray *array, const CUDA_ARRAY_DESCRIPTOR *descriptor) { return forward(166, false, (uint64_t[]){(uint64_t)array, (uint64_t)descriptor}); }
+EXPORT CUresult cuArray3DCreate_v2(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *descriptor) { return forward(167, false, (uint64_t[]){(uint64_t)array, (uint64_t)descriptor}); }
+EXPORT CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *descriptor, CUarray array) { return forward(168, false, (uint64_t[]){(uint64_t)descriptor, (uint64_t)array}); }
+EXPORT CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *descriptor, CUarray array) { return forward(169, false, (uint64_t[]){(uint64_t)descriptor, (uint64_t)array}); }
+EXPORT CUresult cuArrayDestroy(CUarray array) { return forward(170, false, (uint64_t[]){(uint64_t)array}); }
+EXPORT CUresult cuTexObjectCreate(CUtexObject *texture, const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *sampling, const CUDA_RESOURCE_VIEW_DESC *view) { return forward(171, false, (uint64_t[]){(uint64_t)texture, (uint64_t)resource, (uint64_t)sampling, (uint64_t)view}); }
+EXPORT CUresult cuTexObjectDestroy(CUtexObject texture) { return forward(172, false, (uint64_t[]){(uint64_t)texture}); }
+EXPORT CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *resource, CUtexObject texture) { return forward(173, false, (uint64_t[]){(uint64_t)resource, (uint64_t)texture}); }
+EXPORT CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *sampling, CUtexObject texture) { return forward(174, false, (uint64_t[]){(uint64_t)sampling, (uint64_t)texture}); }
+EXPORT CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *view, CUtexObject texture) { return forward(175, false, (uint64_t[]){(uint64_t)view, (uint64_t)texture}); }
+EXPORT CUresult cuSurfObjectCreate(CUsurfObject *surface, const CUDA_RESOURCE_DESC *resource) { return forward(176, false, (uint64_t[]){(uint64_t)surface, (uint64_t)resource}); }
+EXPORT CUresult cuSurfObjectDestroy(CUsurfObject surface) { return forward(177, false, (uint64_t[]){(uint64_t)surface}); }
+EXPORT CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *resource, CUsurfObject surface) { return forward(178, false, (uint64_t[]){(uint64_t)resource, (uint64_t)surface}); }
+EXPORT CUresult cuTensorMapEncodeTiled(CUtensorMap *out, CUtensorMapDataType dataType, unsigned rank, void *address, const uint64_t *sizes, const uint64_t *strides, const unsigned *box, const unsigned *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) { return forward(179, false, (uint64_t[]){(uint64_t)out, (uint64_t)dataType, (uint64_t)rank, (uint64_t)address, (uint64_t)sizes, (uint64_t)strides, (uint64_t)box, (uint64_t)elementStrides, (uint64_t)interleave, (uint64_t)swizzle, (uint64_t)promotion, (uint64_t)fill}); }
+EXPORT CUresult cuTensorMapEncodeIm2col(CUtensorMap *out, CUtensorMapDataType dataType, unsigned rank, void *address, const uint64_t *sizes, const uint64_t *strides, const int *lowerCorner, const int *upperCorner, unsigned channels, unsigned pixels, const unsigned *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) { return forward(180, false, (uint64_t[]){(uint64_t)out, (uint64_t)dataType, (uint64_t)rank, (uint64_t)address, (uint64_t)sizes, (uint64_t)strides, (uint64_t)lowerCorner, (uint64_t)upperCorner, (uint64_t)channels, (uint64_t)pixels, (uint64_t)elementStrides, (uint64_t)interleave, (uint64_t)swizzle, (uint64_t)promotion, (uint64_t)fill}); }
+EXPORT CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *out, CUtensorMapDataType dataType, unsigned rank, void *address, const uint64_t *sizes, const uint64_t *strides, int lowerCorner, int upperCorner, unsigned channels, unsigned pixels, const unsigned *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) { return forward(181, false, (uint64_t[]){(uint64_t)out, (uint64_t)dataType, (uint64_t)rank, (uint64_t)address, (uint64_t)sizes, (uint64_t)strides, (uint64_t)lowerCorner, (uint64_t)upperCorner, (uint64_t)channels, (uint64_t)pixels, (uint64_t)elementStrides, (uint64_t)interleave, (uint64_t)mode, (uint64_t)swizzle, (uint64_t)promotion, (uint64_t)fill}); }
+EXPORT CUresult cuTensorMapReplaceAddress(CUtensorMap *out, void *address) { return forward(182, false, (uint64_t[]){(uint64_t)out, (uint64_t)address}); }
+EXPORT CUresult cuStreamCreate(CUstream *stream, unsigned flags) { return forward(183, false, (uint64_t[]){(uint64_t)stream, (uint64_t)flags}); }
+EXPORT CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) { return forward(184, false, (uint64_t[]){(uint64_t)stream, (uint64_t)flags, (uint64_t)priority}); }
+EXPORT CUresult cuStreamDestroy_v2(CUstream stream) { return forward(185, false, (uint64_t[]){(uint64_t)stream}); }
+EXPORT CUresult cuStreamGetAttribute(CUstream stream, CUlaunchAttributeID attribute, CUlaunchAttributeValue *value) { return forward(186, false, (uint64_t[]){(uint64_t)stream, (uint64_t)attribute, (uint64_t)value}); }
+EXPORT CUresult cuStreamGetAttribute_ptsz(CUstream stream, CUlaunchAttributeID attribute, CUlaunchAttributeValue *value) { return forward(186, true, (uint64_t[]){(uint64_t)stream, (uint64_t)attribute, (uint64_t)value}); }
+EXPORT CUresult cuStreamSetAttribute(CUstream stream, CUlaunchAttributeID attribute, const CUlaunchAttributeValue *value) { return forward(187, false, (uint64_t[]){(uint64_t)stream, (uint64_t)attribute, (uint64_t)value}); }
+EXPORT CUresult cuStreamSetAttribute_ptsz(CUstream stream, CUlaunchAttributeID attribute, const CUlaunchAttributeValue *value) { return forward(187, true, (uint64_t[]){(uint64_t)stream, (uint64_t)attribute, (uint64_t)value}); }
+EXPORT CUresult cuStreamCopyAttributes(CUstream to, CUstream from) { return forward(188, false, (uint64_t[]){(uint64_t)to, (uint64_t)from}); }
+EXPORT CUresult cuStreamCopyAttributes_ptsz(CUstream to, CUstream from) { return forward(188, true, (uint64_t[]){(uint64_t)to, (uint64_t)from}); }
+EXPORT CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) { return forward(189, false, (uint64_t[]){(uint64_t)stream, (uint64_t)flags}); }
+EXPORT CUresult cuStreamGetFlags_ptsz(CUstream stream, unsigned *flags) { return forward(189, true, (uint64_t[]){(uint64_t)stream, (uint64_t)flags}); }
+EXPORT CUresult cuStreamGetPriority(CUstream stream, int *priority) { return forward(190, false, (uint64_t[]){(uint64_t)stream, (uint64_t)priority}); }
+EXPORT CUresult cuStreamGetPriority_ptsz(CUstream stream, int *priority) { return forward(190, true, (uint64_t[]){(uint64_t)stream, (uint64_t)priority}); }
+EXPORT CUresult cuStreamGetId(CUstream stream, unsigned long long *id) { return forward(191, false, (uint64_t[]){(uint64_t)stream, (uint64_t)id}); }
+EXPORT CUresult cuStreamGetId_ptsz(CUstream stream, unsigned long long *id) { return forward(191, true, (uint64_t[]){(uint64_t)stream, (uint64_t)id}); }
+EXPORT CUresult cuStreamGetDevice(CUstream stream, CUdevice *device) { return forward(192, false, (uint64_t[]){(uint64_t)stream, (uint64_t)device}); }
+EXPORT CUresult cuStreamGetDevice_ptsz(CUstream stream, CUdevice *device) { return forward(192, true, (uint64_t[]){(uint64_t)stream, (uint64_t)device}); }
+EXPORT CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) { return forward(193, false, (uint64_t[]){(uint64_t)stream, (uint64_t)context}); }
+EXPORT CUresult cuStreamGetCtx_ptsz(CUstream stream, CUcontext *context) { return forward(193, true, (uint64_t[]){(uint64_t)stream, (uint64_t)context}); }
+EXPORT CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, CUgreenCtx *green) { return forward(194, false, (uint64_t[]){(uint64_t)stream, (uint64_t)context, (uint64_t)green}); }
+EXPORT CUresult cuStreamGetCtx_v2_ptsz(CUstream stream, CUcontext *context, CUgreenCtx *green) { return forward(194, true, (uint64_t[]){(uint64_t)stream, (uint64_t)context, (uint64_t)green}); }
+EXPORT CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) { return forward(195, false, (uint64_t[]){(uint64_t)stream, (uint64_t)status}); }
+EXPORT CUresult cuStreamIsCapturing_ptsz(CUstream stream, CUstreamCaptureStatus *status) { return forward(195, true, (uint64_t[]){(uint64_t)stream, (uint64_t)status}); }
+EXPORT CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id) { return forward(196, false, (uint64_t[]){(uint64_t)stream, (uint64_t)status, (uint64_t)id}); }
+EXPORT CUresult cuStreamGetCaptureInfo_ptsz(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id) { return forward(196, true, (uint64_t[]){(uint64_t)stream, (uint64_t)status, (uint64_t)id}); }
+EXPORT CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph, const CUgraphNode **nodes, size_t *count) { return forward(197, false, (uint64_t[]){(uint64_t)stream, (uint64_t)status, (uint64_t)id, (uint64_t)graph, (uint64_t)nodes, (uint64_t)count}); }
+EXPORT CUresult cuStreamGetCaptureInfo_v2_ptsz(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph, const CUgraphNode **nodes, size_t *count) { return forward(197, true, (uint64_t[]){(uint64_t)stream, (uint64_t)status, (uint64_t)id, (uint64_t)graph, (uint64_t)nodes, (uint64_t)count}); }
+EXPORT CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph, const CUgraphNode **nodes, const CUgraphEdgeData **edges, size_t *count) { return forward(198, false, (uint64_t[]){(uint64_t)stream, (uint64_t)status, (uint64_t)id, (uint64_t)graph, (uint64_t)nodes, (uint64_t)edges, (uint64_t)count}); }
+EXPORT CUresult cuStreamGetCaptureInfo_v3_ptsz(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph, const CUgraphNode **nodes, const CUgraphEdgeData **edges, size_t *count) { return forward(198, true, (uint64_t[]){(uint64_t)stream, (uint64_t)status, (uint64_t)id, (uint64_t)graph, (uint64_t)nodes, (uint64_t)edges, (uint64_t)count}); }
+EXPORT CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { return forward(199, false, (uint64_t[]){(uint64_t)stream, (uint64_t)event, (uint64_t)flags}); }
+EXPORT CUresult cuStreamWaitEvent_ptsz(CUstream stream, CUevent event, unsigned flags) { return forward(199, true, (uint64_t[]){(uint64_t)stream, (uint64_t)event, (uint64_t)flags}); }
+EXPORT CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback function, void *data, unsigned flags) { return forward(200, false, (uint64_t[]){(uint64_t)stream, (uint64_t)function, (uint64_t)data, (uint64_t)flags}); }
+EXPORT CUresult cuStreamAddCallback_ptsz(CUstream stream, CUstreamCallback function, void *data, unsigned flags) { return forward(200, true, (uint64_t[]){(uint64_t)stream, (uint64_t)function, (uint64_t)data, (uint64_t)flags}); }
+EXPORT CUresult cuStreamQuery(CUstream stream) { return forward(201, false, (uint64_t[]){(uint64_t)stream}); }
+EXPORT CUresult cuStreamQuery_ptsz(CUstream stream) { return forward(201, true, (uint64_t[]){(uint64_t)stream}); }
+EXPORT CUresult cuStreamSynchronize(CUstream stream) { return forward(202, false, (uint64_t[]){(uint64_t)stream}); }
+EXPORT CUresult cuStreamSynchronize_ptsz(CUstream stream) { return forward(202, true, (uint64_t[]){(uint64_t)stream}); }
+EXPORT CUresult cuEventCreate(CUevent *event, unsigned flags) { return forward(203, false, (uint64_t[]){(uint64_t)event, (uint64_t)flags}); }
+EXPORT CUresult cuEventDestroy_v2(CUevent event) { return forward(204, false, (uint64_t[]){(uint64_t)event}); }
+EXPORT CUresult cuEventRecord(CUevent event, CUstream stream) { return forward(205, false, (uint64_t[]){(uint64_t)event, (uint64_t)stream}); }
+EXPORT CUresult cuEventRecord_ptsz(CUevent event, CUstream stream) { return forward(205, true, (uint64_t[]){(uint64_t)event, (uint64_t)stream}); }
+EXPORT CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) { return forward(206, false, (uint64_t[]){(uint64_t)event, (uint64_t)stream, (uint64_t)flags}); }
+EXPORT CUresult cuEventRecordWithFlags_ptsz(CUevent event, CUstream stream, unsigned flags) { return forward(206, true, (uint64_t[]){(uint64_t)event, (uint64_t)stream, (uint64_t)flags}); }
+EXPORT CUresult cuEventQuery(CUevent event) { return forward(207, false, (uint64_t[]){(uint64_t)event}); }
+EXPORT CUresult cuEventSynchronize(CUevent event) { return forward(208, false, (uint64_t[]){(uint64_t)event}); }
+EXPORT CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) { return forward(209, false, (uint64_t[]){(uint64_t)milliseconds, (uint64_t)start, (uint64_t)end}); }
+EXPORT CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end) { return forward(210, false, (uint64_t[]){(uint64_t)milliseconds, (uint64_t)start, (uint64_t)end}); }
+EXPORT CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t alignment, CUdeviceptr hint, unsigned long long flags) { return forward(211, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)alignment, (uint64_t)hint, (uint64_t)flags}); }
+EXPORT CUresult cuMemAddressFree(CUdeviceptr address, size_t bytes) { return forward(212, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes}); }
+EXPORT CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes, const CUmemAllocationProp *properties, unsigned long long flags) { return forward(213, false, (uint64_t[]){(uint64_t)handle, (uint64_t)bytes, (uint64_t)properties, (uint64_t)flags}); }
+EXPORT CUresult cuMemRelease(CUmemGenericAllocationHandle handle) { return forward(214, false, (uint64_t[]){(uint64_t)handle}); }
+EXPORT CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags) { return forward(215, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)offset, (uint64_t)handle, (uint64_t)flags}); }
+EXPORT CUresult cuMemUnmap(CUdeviceptr address, size_t bytes) { return forward(216, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes}); }
+EXPORT CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc *access, size_t count) { return forward(217, false, (uint64_t[]){(uint64_t)address, (uint64_t)bytes, (uint64_t)access, (uint64_t)count}); }
+EXPORT CUresult cuMemGetAccess(unsigned long long *access, const CUmemLocation *location, CUdeviceptr address) { return forward(218, false, (uint64_t[]){(uint64_t)access, (uint64_t)location, (uint64_t)address}); }
+EXPORT CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address) { return forward(219, false, (uint64_t[]){(uint64_t)handle, (uint64_t)address}); }
+EXPORT CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *properties, CUmemGenericAllocationHandle handle) { return forward(220, false, (uint64_t[]){(uint64_t)properties, (uint64_t)handle}); }
+EXPORT CUresult cuMemGetAllocationGranularity(size_t *bytes, const CUmemAllocationProp *properties, CUmemAllocationGranularity_flags which) { return forward(221, false, (uint64_t[]){(uint64_t)bytes, (uint64_t)properties, (uint64_t)which}); }
 
 static struct feature feature0 = {.name = "a program with a static CUDA runtime, or one of NVIDIA's libraries such as cuBLAS or NCCL", .remedy = "link the shared runtime of CUDA 12 or 13: with nvcc, rebuild with NVCC_APPEND_FLAGS=\"-cudart shared\""};
 REFUSED(cuGetExportTable, "cuGetExportTable", feature0)
@@ -561,164 +573,148 @@ REFUSED(cuMipmappedArrayGetLevel, "cuMipmappedArrayGetLevel", feature8)
 REFUSED(cuMipmappedArrayGetMemoryRequirements, "cuMipmappedArrayGetMemoryRequirements", feature8)
 REFUSED(cuMipmappedArrayGetSparseProperties, "cuMipmappedArrayGetSparseProperties", feature8)
 
-static struct feature feature9 = {.name = "tensor maps and the occupancy of clusters", .remedy = "use the kernel for an earlier architecture"};
-REFUSED(cuOccupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters", feature9)
-REFUSED(cuOccupancyMaxPotentialClusterSize, "cuOccupancyMaxPotentialClusterSize", feature9)
-REFUSED(cuTensorMapEncodeIm2col, "cuTensorMapEncodeIm2col", feature9)
-REFUSED(cuTensorMapEncodeIm2colWide, "cuTensorMapEncodeIm2colWide", feature9)
-REFUSED(cuTensorMapEncodeTiled, "cuTensorMapEncodeTiled", feature9)
-REFUSED(cuTensorMapReplaceAddress, "cuTensorMapReplaceAddress", feature9)
+static struct feature feature9 = {.name = "values that a stream waits for or writes", .remedy = "order the streams with events"};
+REFUSED(cuStreamBatchMemOp, "cuStreamBatchMemOp", feature9)
+REFUSED(cuStreamBatchMemOp_ptsz, "cuStreamBatchMemOp", feature9)
+REFUSED(cuStreamBatchMemOp_v2, "cuStreamBatchMemOp", feature9)
+REFUSED(cuStreamBatchMemOp_v2_ptsz, "cuStreamBatchMemOp", feature9)
+REFUSED(cuStreamWaitValue32, "cuStreamWaitValue32", feature9)
+REFUSED(cuStreamWaitValue32_ptsz, "cuStreamWaitValue32", feature9)
+REFUSED(cuStreamWaitValue32_v2, "cuStreamWaitValue32", feature9)
+REFUSED(cuStreamWaitValue32_v2_ptsz, "cuStreamWaitValue32", feature9)
+REFUSED(cuStreamWaitValue64, "cuStreamWaitValue64", feature9)
+REFUSED(cuStreamWaitValue64_ptsz, "cuStreamWaitValue64", feature9)
+REFUSED(cuStreamWaitValue64_v2, "cuStreamWaitValue64", feature9)
+REFUSED(cuStreamWaitValue64_v2_ptsz, "cuStreamWaitValue64", feature9)
+REFUSED(cuStreamWriteValue32, "cuStreamWriteValue32", feature9)
+REFUSED(cuStreamWriteValue32_ptsz, "cuStreamWriteValue32", feature9)
+REFUSED(cuStreamWriteValue32_v2, "cuStreamWriteValue32", feature9)
+REFUSED(cuStreamWriteValue32_v2_ptsz, "cuStreamWriteValue32", feature9)
+REFUSED(cuStreamWriteValue64, "cuStreamWriteValue64", feature9)
+REFUSED(cuStreamWriteValue64_ptsz, "cuStreamWriteValue64", feature9)
+REFUSED(cuStreamWriteValue64_v2, "cuStreamWriteValue64", feature9)
+REFUSED(cuStreamWriteValue64_v2_ptsz, "cuStreamWriteValue64", feature9)
 
-static struct feature feature10 = {.name = "values that a stream waits for or writes", .remedy = "order the streams with events"};
-REFUSED(cuStreamBatchMemOp, "cuStreamBatchMemOp", feature10)
-REFUSED(cuStreamBatchMemOp_ptsz, "cuStreamBatchMemOp", feature10)
-REFUSED(cuStreamBatchMemOp_v2, "cuStreamBatchMemOp", feature10)
-REFUSED(cuStreamBatchMemOp_v2_ptsz, "cuStreamBatchMemOp", feature10)
-REFUSED(cuStreamWaitValue32, "cuStreamWaitValue32", feature10)
-REFUSED(cuStreamWaitValue32_ptsz, "cuStreamWaitValue32", feature10)
-REFUSED(cuStreamWaitValue32_v2, "cuStreamWaitValue32", feature10)
-REFUSED(cuStreamWaitValue32_v2_ptsz, "cuStreamWaitValue32", feature10)
-REFUSED(cuStreamWaitValue64, "cuStreamWaitValue64", feature10)
-REFUSED(cuStreamWaitValue64_ptsz, "cuStreamWaitValue64", feature10)
-REFUSED(cuStreamWaitValue64_v2, "cuStreamWaitValue64", feature10)
-REFUSED(cuStreamWaitValue64_v2_ptsz, "cuStreamWaitValue64", feature10)
-REFUSED(cuStreamWriteValue32, "cuStreamWriteValue32", feature10)
-REFUSED(cuStreamWriteValue32_ptsz, "cuStreamWriteValue32", feature10)
-REFUSED(cuStreamWriteValue32_v2, "cuStreamWriteValue32", feature10)
-REFUSED(cuStreamWriteValue32_v2_ptsz, "cuStreamWriteValue32", feature10)
-REFUSED(cuStreamWriteValue64, "cuStreamWriteValue64", feature10)
-REFUSED(cuStreamWriteValue64_ptsz, "cuStreamWriteValue64", feature10)
-REFUSED(cuStreamWriteValue64_v2, "cuStreamWriteValue64", feature10)
-REFUSED(cuStreamWriteValue64_v2_ptsz, "cuStreamWriteValue64", feature10)
+static struct feature feature10 = {.name = "batched copies", .remedy = "make each copy with a call of its own"};
+REFUSED(cuMemBatchDecompressAsync, "cuMemBatchDecompressAsync", feature10)
+REFUSED(cuMemBatchDecompressAsync_ptsz, "cuMemBatchDecompressAsync", feature10)
+REFUSED(cuMemcpy3DBatchAsync, "cuMemcpy3DBatchAsync", feature10)
+REFUSED(cuMemcpy3DBatchAsync_ptsz, "cuMemcpy3DBatchAsync", feature10)
+REFUSED(cuMemcpy3DBatchAsync_v2, "cuMemcpy3DBatchAsync", feature10)
+REFUSED(cuMemcpy3DBatchAsync_v2_ptsz, "cuMemcpy3DBatchAsync", feature10)
+REFUSED(cuMemcpyBatchAsync, "cuMemcpyBatchAsync", feature10)
+REFUSED(cuMemcpyBatchAsync_ptsz, "cuMemcpyBatchAsync", feature10)
+REFUSED(cuMemcpyBatchAsync_v2, "cuMemcpyBatchAsync", feature10)
+REFUSED(cuMemcpyBatchAsync_v2_ptsz, "cuMemcpyBatchAsync", feature10)
 
-static struct feature feature11 = {.name = "batched copies", .remedy = "make each copy with a call of its own"};
-REFUSED(cuMemBatchDecompressAsync, "cuMemBatchDecompressAsync", feature11)
-REFUSED(cuMemBatchDecompressAsync_ptsz, "cuMemBatchDecompressAsync", feature11)
-REFUSED(cuMemcpy3DBatchAsync, "cuMemcpy3DBatchAsync", feature11)
-REFUSED(cuMemcpy3DBatchAsync_ptsz, "cuMemcpy3DBatchAsync", feature11)
-REFUSED(cuMemcpy3DBatchAsync_v2, "cuMemcpy3DBatchAsync", feature11)
-REFUSED(cuMemcpy3DBatchAsync_v2_ptsz, "cuMemcpy3DBatchAsync", feature11)
-REFUSED(cuMemcpyBatchAsync, "cuMemcpyBatchAsync", feature11)
-REFUSED(cuMemcpyBatchAsync_ptsz, "cuMemcpyBatchAsync", feature11)
-REFUSED(cuMemcpyBatchAsync_v2, "cuMemcpyBatchAsync", feature11)
-REFUSED(cuMemcpyBatchAsync_v2_ptsz, "cuMemcpyBatchAsync", feature11)
+static struct feature feature11 = {.name = "partitions of a device", .remedy = "use an ordinary context"};
+REFUSED(cuCtxFromGreenCtx, "cuCtxFromGreenCtx", feature11)
+REFUSED(cuCtxGetDevResource, "cuCtxGetDevResource", feature11)
+REFUSED(cuCtxGetExecAffinity, "cuCtxGetExecAffinity", feature11)
+REFUSED(cuCtxRecordEvent, "cuCtxRecordEvent", feature11)
+REFUSED(cuCtxWaitEvent, "cuCtxWaitEvent", feature11)
+REFUSED(cuDevResourceGenerateDesc, "cuDevResourceGenerateDesc", feature11)
+REFUSED(cuDevSmResourceSplitByCount, "cuDevSmResourceSplitByCount", feature11)
+REFUSED(cuDeviceGetDevResource, "cuDeviceGetDevResource", feature11)
+REFUSED(cuDeviceGetExecAffinitySupport, "cuDeviceGetExecAffinitySupport", feature11)
+REFUSED(cuGreenCtxCreate, "cuGreenCtxCreate", feature11)
+REFUSED(cuGreenCtxDestroy, "cuGreenCtxDestroy", feature11)
+REFUSED(cuGreenCtxGetDevResource, "cuGreenCtxGetDevResource", feature11)
+REFUSED(cuGreenCtxGetId, "cuGreenCtxGetId", feature11)
+REFUSED(cuGreenCtxRecordEvent, "cuGreenCtxRecordEvent", feature11)
+REFUSED(cuGreenCtxStreamCreate, "cuGreenCtxStreamCreate", feature11)
+REFUSED(cuGreenCtxWaitEvent, "cuGreenCtxWaitEvent", feature11)
+REFUSED(cuStreamGetGreenCtx, "cuStreamGetGreenCtx", feature11)
 
-static struct feature feature12 = {.name = "partitions of a device", .remedy = "use an ordinary context"};
-REFUSED(cuCtxFromGreenCtx, "cuCtxFromGreenCtx", feature12)
-REFUSED(cuCtxGetDevResource, "cuCtxGetDevResource", feature12)
-REFUSED(cuCtxGetExecAffinity, "cuCtxGetExecAffinity", feature12)
-REFUSED(cuCtxRecordEvent, "cuCtxRecordEvent", feature12)
-REFUSED(cuCtxWaitEvent, "cuCtxWaitEvent", feature12)
-REFUSED(cuDevResourceGenerateDesc, "cuDevResourceGenerateDesc", feature12)
-REFUSED(cuDevSmResourceSplitByCount, "cuDevSmResourceSplitByCount", feature12)
-REFUSED(cuDeviceGetDevResource, "cuDeviceGetDevResource", feature12)
-REFUSED(cuDeviceGetExecAffinitySupport, "cuDeviceGetExecAffinitySupport", feature12)
-REFUSED(cuGreenCtxCreate, "cuGreenCtxCreate", feature12)
-REFUSED(cuGreenCtxDestroy, "cuGreenCtxDestroy", feature12)
-REFUSED(cuGreenCtxGetDevResource, "cuGreenCtxGetDevResource", feature12)
-REFUSED(cuGreenCtxGetId, "cuGreenCtxGetId", feature12)
-REFUSED(cuGreenCtxRecordEvent, "cuGreenCtxRecordEvent", feature12)
-REFUSED(cuGreenCtxStreamCreate, "cuGreenCtxStreamCreate", feature12)
-REFUSED(cuGreenCtxWaitEvent, "cuGreenCtxWaitEvent", feature12)
-REFUSED(cuStreamGetGreenCtx, "cuStreamGetGreenCtx", feature12)
+static struct feature feature12 = {.name = "launches on several devices at once", .remedy = "launch on each device separately"};
+REFUSED(cuLaunchCooperativeKernelMultiDevice, "cuLaunchCooperativeKernelMultiDevice", feature12)
 
-static struct feature feature13 = {.name = "launches on several devices at once", .remedy = "launch on each device separately"};
-REFUSED(cuLaunchCooperativeKernelMultiDevice, "cuLaunchCooperativeKernelMultiDevice", feature13)
+static struct feature feature13 = {.name = "the driver's own checkpoints, core dumps, logs and notifications", .remedy = "leave the call out"};
+REFUSED(cuCheckpointProcessCheckpoint, "cuCheckpointProcessCheckpoint", feature13)
+REFUSED(cuCheckpointProcessGetRestoreThreadId, "cuCheckpointProcessGetRestoreThreadId", feature13)
+REFUSED(cuCheckpointProcessGetState, "cuCheckpointProcessGetState", feature13)
+REFUSED(cuCheckpointProcessLock, "cuCheckpointProcessLock", feature13)
+REFUSED(cuCheckpointProcessRestore, "cuCheckpointProcessRestore", feature13)
+REFUSED(cuCheckpointProcessUnlock, "cuCheckpointProcessUnlock", feature13)
+REFUSED(cuCoredumpGetAttribute, "cuCoredumpGetAttribute", feature13)
+REFUSED(cuCoredumpGetAttributeGlobal, "cuCoredumpGetAttributeGlobal", feature13)
+REFUSED(cuCoredumpSetAttribute, "cuCoredumpSetAttribute", feature13)
+REFUSED(cuCoredumpSetAttributeGlobal, "cuCoredumpSetAttributeGlobal", feature13)
+REFUSED(cuDeviceRegisterAsyncNotification, "cuDeviceRegisterAsyncNotification", feature13)
+REFUSED(cuDeviceUnregisterAsyncNotification, "cuDeviceUnregisterAsyncNotification", feature13)
+REFUSED(cuLogsCurrent, "cuLogsCurrent", feature13)
+REFUSED(cuLogsDumpToFile, "cuLogsDumpToFile", feature13)
+REFUSED(cuLogsDumpToMemory, "cuLogsDumpToMemory", feature13)
+REFUSED(cuLogsRegisterCallback, "cuLogsRegisterCallback", feature13)
+REFUSED(cuLogsUnregisterCallback, "cuLogsUnregisterCallback", feature13)
+REFUSED(cuProfilerInitialize, "cuProfilerInitialize", feature13)
 
-static struct feature feature14 = {.name = "the driver's own checkpoints, core dumps, logs and notifications", .remedy = "leave the call out"};
-REFUSED(cuCheckpointProcessCheckpoint, "cuCheckpointProcessCheckpoint", feature14)
-REFUSED(cuCheckpointProcessGetRestoreThreadId, "cuCheckpointProcessGetRestoreThreadId", feature14)
-REFUSED(cuCheckpointProcessGetState, "cuCheckpointProcessGetState", feature14)
-REFUSED(cuCheckpointProcessLock, "cuCheckpointProcessLock", feature14)
-REFUSED(cuCheckpointProcessRestore, "cuCheckpointProcessRestore", feature14)
-REFUSED(cuCheckpointProcessUnlock, "cuCheckpointProcessUnlock", feature14)
-REFUSED(cuCoredumpGetAttribute, "cuCoredumpGetAttribute", feature14)
-REFUSED(cuCoredumpGetAttributeGlobal, "cuCoredumpGetAttributeGlobal", feature14)
-REFUSED(cuCoredumpSetAttribute, "cuCoredumpSetAttribute", feature14)
-REFUSED(cuCoredumpSetAttributeGlobal, "cuCoredumpSetAttributeGlobal", feature14)
-REFUSED(cuDeviceRegisterAsyncNotification, "cuDeviceRegisterAsyncNotification", feature14)
-REFUSED(cuDeviceUnregisterAsyncNotification, "cuDeviceUnregisterAsyncNotification", feature14)
-REFUSED(cuLogsCurrent, "cuLogsCurrent", feature14)
-REFUSED(cuLogsDumpToFile, "cuLogsDumpToFile", feature14)
-REFUSED(cuLogsDumpToMemory, "cuLogsDumpToMemory", feature14)
-REFUSED(cuLogsRegisterCallback, "cuLogsRegisterCallback", feature14)
-REFUSED(cuLogsUnregisterCallback, "cuLogsUnregisterCallback", feature14)
-REFUSED(cuProfilerInitialize, "cuProfilerInitialize", feature14)
+static struct feature feature14 = {.name = "the debugger's interface", .remedy = "debug the program without Durans"};
+REFUSED(cudbgApiAttach, "cudbgApiAttach", feature14)
+REFUSED(cudbgApiDetach, "cudbgApiDetach", feature14)
+REFUSED(cudbgApiInit, "cudbgApiInit", feature14)
+REFUSED(cudbgGetAPI, "cudbgGetAPI", feature14)
+REFUSED(cudbgGetAPIVersion, "cudbgGetAPIVersion", feature14)
+REFUSED(cudbgMain, "cudbgMain", feature14)
+REFUSED(cudbgReportDriverApiError, "cudbgReportDriverApiError", feature14)
+REFUSED(cudbgReportDriverInternalError, "cudbgReportDriverInternalError", feature14)
 
-static struct feature feature15 = {.name = "the debugger's interface", .remedy = "debug the program without Durans"};
-REFUSED(cudbgApiAttach, "cudbgApiAttach", feature15)
-REFUSED(cudbgApiDetach, "cudbgApiDetach", feature15)
-REFUSED(cudbgApiInit, "cudbgApiInit", feature15)
-REFUSED(cudbgGetAPI, "cudbgGetAPI", feature15)
-REFUSED(cudbgGetAPIVersion, "cudbgGetAPIVersion", feature15)
-REFUSED(cudbgMain, "cudbgMain", feature15)
-REFUSED(cudbgReportDriverApiError, "cudbgReportDriverApiError", feature15)
-REFUSED(cudbgReportDriverInternalError, "cudbgReportDriverInternalError", feature15)
+static struct feature feature15 = {.name = "this query", .remedy = "ask with cuDeviceGetAttribute or cuDeviceGetMemPool"};
+REFUSED(cuDeviceGetHostAtomicCapabilities, "cuDeviceGetHostAtomicCapabilities", feature15)
+REFUSED(cuDeviceGetP2PAtomicCapabilities, "cuDeviceGetP2PAtomicCapabilities", feature15)
+REFUSED(cuDeviceGetProperties, "cuDeviceGetProperties", feature15)
+REFUSED(cuDeviceGetTexture1DLinearMaxWidth, "cuDeviceGetTexture1DLinearMaxWidth", feature15)
+REFUSED(cuMemGetDefaultMemPool, "cuMemGetDefaultMemPool", feature15)
+REFUSED(cuMemGetMemPool, "cuMemGetMemPool", feature15)
+REFUSED(cuMemSetMemPool, "cuMemSetMemPool", feature15)
 
-static struct feature feature16 = {.name = "attributes of streams", .remedy = "leave the call out, since they only tune speed"};
-REFUSED(cuStreamCopyAttributes, "cuStreamCopyAttributes", feature16)
-REFUSED(cuStreamCopyAttributes_ptsz, "cuStreamCopyAttributes", feature16)
-REFUSED(cuStreamGetAttribute, "cuStreamGetAttribute", feature16)
-REFUSED(cuStreamGetAttribute_ptsz, "cuStreamGetAttribute", feature16)
-REFUSED(cuStreamSetAttribute, "cuStreamSetAttribute", feature16)
-REFUSED(cuStreamSetAttribute_ptsz, "cuStreamSetAttribute", feature16)
-
-static struct feature feature17 = {.name = "this query", .remedy = "ask with cuDeviceGetAttribute or cuDeviceGetMemPool"};
-REFUSED(cuDeviceGetHostAtomicCapabilities, "cuDeviceGetHostAtomicCapabilities", feature17)
-REFUSED(cuDeviceGetP2PAtomicCapabilities, "cuDeviceGetP2PAtomicCapabilities", feature17)
-REFUSED(cuDeviceGetProperties, "cuDeviceGetProperties", feature17)
-REFUSED(cuDeviceGetTexture1DLinearMaxWidth, "cuDeviceGetTexture1DLinearMaxWidth", feature17)
-REFUSED(cuMemGetDefaultMemPool, "cuMemGetDefaultMemPool", feature17)
-REFUSED(cuMemGetMemPool, "cuMemGetMemPool", feature17)
-REFUSED(cuMemSetMemPool, "cuMemSetMemPool", feature17)
-
-static struct feature feature18 = {.name = "the interface of CUDA 3.1 and earlier", .remedy = "rebuild the program with a later cuda.h"};
-REFUSED(cuArray3DCreate, "cuArray3DCreate", feature18)
-REFUSED(cuArray3DGetDescriptor, "cuArray3DGetDescriptor", feature18)
-REFUSED(cuArrayCreate, "cuArrayCreate", feature18)
-REFUSED(cuArrayGetDescriptor, "cuArrayGetDescriptor", feature18)
-REFUSED(cuCtxCreate, "cuCtxCreate", feature18)
-REFUSED(cuCtxDestroy, "cuCtxDestroy", feature18)
-REFUSED(cuCtxPopCurrent, "cuCtxPopCurrent", feature18)
-REFUSED(cuCtxPushCurrent, "cuCtxPushCurrent", feature18)
-REFUSED(cuDeviceTotalMem, "cuDeviceTotalMem", feature18)
-REFUSED(cuEventDestroy, "cuEventDestroy", feature18)
-REFUSED(cuLinkAddData, "cuLinkAddData", feature18)
-REFUSED(cuLinkAddFile, "cuLinkAddFile", feature18)
-REFUSED(cuLinkCreate, "cuLinkCreate", feature18)
-REFUSED(cuMemAlloc, "cuMemAlloc", feature18)
-REFUSED(cuMemAllocHost, "cuMemAllocHost", feature18)
-REFUSED(cuMemAllocPitch, "cuMemAllocPitch", feature18)
-REFUSED(cuMemFree, "cuMemFree", feature18)
-REFUSED(cuMemGetAddressRange, "cuMemGetAddressRange", feature18)
-REFUSED(cuMemGetInfo, "cuMemGetInfo", feature18)
-REFUSED(cuMemHostRegister, "cuMemHostRegister", feature18)
-REFUSED(cuMemcpy2D, "cuMemcpy2D", feature18)
-REFUSED(cuMemcpy2DAsync, "cuMemcpy2DAsync", feature18)
-REFUSED(cuMemcpy2DUnaligned, "cuMemcpy2DUnaligned", feature18)
-REFUSED(cuMemcpy3D, "cuMemcpy3D", feature18)
-REFUSED(cuMemcpy3DAsync, "cuMemcpy3DAsync", feature18)
-REFUSED(cuMemcpyAtoA, "cuMemcpyAtoA", feature18)
-REFUSED(cuMemcpyAtoD, "cuMemcpyAtoD", feature18)
-REFUSED(cuMemcpyAtoH, "cuMemcpyAtoH", feature18)
-REFUSED(cuMemcpyAtoHAsync, "cuMemcpyAtoHAsync", feature18)
-REFUSED(cuMemcpyDtoA, "cuMemcpyDtoA", feature18)
-REFUSED(cuMemcpyDtoD, "cuMemcpyDtoD", feature18)
-REFUSED(cuMemcpyDtoDAsync, "cuMemcpyDtoDAsync", feature18)
-REFUSED(cuMemcpyDtoH, "cuMemcpyDtoH", feature18)
-REFUSED(cuMemcpyDtoHAsync, "cuMemcpyDtoHAsync", feature18)
-REFUSED(cuMemcpyHtoA, "cuMemcpyHtoA", feature18)
-REFUSED(cuMemcpyHtoAAsync, "cuMemcpyHtoAAsync", feature18)
-REFUSED(cuMemcpyHtoD, "cuMemcpyHtoD", feature18)
-REFUSED(cuMemcpyHtoDAsync, "cuMemcpyHtoDAsync", feature18)
-REFUSED(cuMemsetD16, "cuMemsetD16", feature18)
-REFUSED(cuMemsetD2D16, "cuMemsetD2D16", feature18)
-REFUSED(cuMemsetD2D32, "cuMemsetD2D32", feature18)
-REFUSED(cuMemsetD2D8, "cuMemsetD2D8", feature18)
-REFUSED(cuMemsetD32, "cuMemsetD32", feature18)
-REFUSED(cuMemsetD8, "cuMemsetD8", feature18)
-REFUSED(cuModuleGetGlobal, "cuModuleGetGlobal", feature18)
-REFUSED(cuStreamDestroy, "cuStreamDestroy", feature18)
+static struct feature feature16 = {.name = "the interface of CUDA 3.1 and earlier", .remedy = "rebuild the program with a later cuda.h"};
+REFUSED(cuArray3DCreate, "cuArray3DCreate", feature16)
+REFUSED(cuArray3DGetDescriptor, "cuArray3DGetDescriptor", feature16)
+REFUSED(cuArrayCreate, "cuArrayCreate", feature16)
+REFUSED(cuArrayGetDescriptor, "cuArrayGetDescriptor", feature16)
+REFUSED(cuCtxCreate, "cuCtxCreate", feature16)
+REFUSED(cuCtxDestroy, "cuCtxDestroy", feature16)
+REFUSED(cuCtxPopCurrent, "cuCtxPopCurrent", feature16)
+REFUSED(cuCtxPushCurrent, "cuCtxPushCurrent", feature16)
+REFUSED(cuDeviceTotalMem, "cuDeviceTotalMem", feature16)
+REFUSED(cuEventDestroy, "cuEventDestroy", feature16)
+REFUSED(cuLinkAddData, "cuLinkAddData", feature16)
+REFUSED(cuLinkAddFile, "cuLinkAddFile", feature16)
+REFUSED(cuLinkCreate, "cuLinkCreate", feature16)
+REFUSED(cuMemAlloc, "cuMemAlloc", feature16)
+REFUSED(cuMemAllocHost, "cuMemAllocHost", feature16)
+REFUSED(cuMemAllocPitch, "cuMemAllocPitch", feature16)
+REFUSED(cuMemFree, "cuMemFree", feature16)
+REFUSED(cuMemGetAddressRange, "cuMemGetAddressRange", feature16)
+REFUSED(cuMemGetInfo, "cuMemGetInfo", feature16)
+REFUSED(cuMemHostRegister, "cuMemHostRegister", feature16)
+REFUSED(cuMemcpy2D, "cuMemcpy2D", feature16)
+REFUSED(cuMemcpy2DAsync, "cuMemcpy2DAsync", feature16)
+REFUSED(cuMemcpy2DUnaligned, "cuMemcpy2DUnaligned", feature16)
+REFUSED(cuMemcpy3D, "cuMemcpy3D", feature16)
+REFUSED(cuMemcpy3DAsync, "cuMemcpy3DAsync", feature16)
+REFUSED(cuMemcpyAtoA, "cuMemcpyAtoA", feature16)
+REFUSED(cuMemcpyAtoD, "cuMemcpyAtoD", feature16)
+REFUSED(cuMemcpyAtoH, "cuMemcpyAtoH", feature16)
+REFUSED(cuMemcpyAtoHAsync, "cuMemcpyAtoHAsync", feature16)
+REFUSED(cuMemcpyDtoA, "cuMemcpyDtoA", feature16)
+REFUSED(cuMemcpyDtoD, "cuMemcpyDtoD", feature16)
+REFUSED(cuMemcpyDtoDAsync, "cuMemcpyDtoDAsync", feature16)
+REFUSED(cuMemcpyDtoH, "cuMemcpyDtoH", feature16)
+REFUSED(cuMemcpyDtoHAsync, "cuMemcpyDtoHAsync", feature16)
+REFUSED(cuMemcpyHtoA, "cuMemcpyHtoA", feature16)
+REFUSED(cuMemcpyHtoAAsync, "cuMemcpyHtoAAsync", feature16)
+REFUSED(cuMemcpyHtoD, "cuMemcpyHtoD", feature16)
+REFUSED(cuMemcpyHtoDAsync, "cuMemcpyHtoDAsync", feature16)
+REFUSED(cuMemsetD16, "cuMemsetD16", feature16)
+REFUSED(cuMemsetD2D16, "cuMemsetD2D16", feature16)
+REFUSED(cuMemsetD2D32, "cuMemsetD2D32", feature16)
+REFUSED(cuMemsetD2D8, "cuMemsetD2D8", feature16)
+REFUSED(cuMemsetD32, "cuMemsetD32", feature16)
+REFUSED(cuMemsetD8, "cuMemsetD8", feature16)
+REFUSED(cuModuleGetGlobal, "cuModuleGetGlobal", feature16)
+REFUSED(cuStreamDestroy, "cuStreamDestroy", feature16)
 
 const struct entry_point entry_points[] = {
 	{"cuArray3DCreate",     0, refused_cuArray3DCreate, refused_cuArray3DCreate},
@@ -1161,10 +1157,10 @@ const struct entry_point entry_points[] = {
 	{"cuOccupancyAvailableDynamicSMemPerBlock", 10020, cuOccupancyAvailableDynamicSMemPerBlock, cuOccupancyAvailableDynamicSMemPerBlock},
 	{"cuOccupancyMaxActiveBlocksPerMultiprocessor",  6050, cuOccupancyMaxActiveBlocksPerMultiprocessor, cuOccupancyMaxActiveBlocksPerMultiprocessor},
 	{"cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",  7000, cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags},
-	{"cuOccupancyMaxActiveClusters",     0, refused_cuOccupancyMaxActiveClusters, refused_cuOccupancyMaxActiveClusters},
+	{"cuOccupancyMaxActiveClusters", 11070, cuOccupancyMaxActiveClusters, cuOccupancyMaxActiveClusters},
 	{"cuOccupancyMaxPotentialBlockSize",  6050, cuOccupancyMaxPotentialBlockSize, cuOccupancyMaxPotentialBlockSize},
 	{"cuOccupancyMaxPotentialBlockSizeWithFlags",  7000, cuOccupancyMaxPotentialBlockSizeWithFlags, cuOccupancyMaxPotentialBlockSizeWithFlags},
-	{"cuOccupancyMaxPotentialClusterSize",     0, refused_cuOccupancyMaxPotentialClusterSize, refused_cuOccupancyMaxPotentialClusterSize},
+	{"cuOccupancyMaxPotentialClusterSize", 11070, cuOccupancyMaxPotentialClusterSize, cuOccupancyMaxPotentialClusterSize},
 	{"cuParamSetSize",  2000, cuParamSetSize, cuParamSetSize},
 	{"cuParamSetTexRef",     0, refused_cuParamSetTexRef, refused_cuParamSetTexRef},
 	{"cuParamSetf",  2000, cuParamSetf, cuParamSetf},
@@ -1182,13 +1178,13 @@ const struct entry_point entry_points[] = {
 	{"cuStreamBatchMemOp",     0, refused_cuStreamBatchMemOp, refused_cuStreamBatchMemOp},
 	{"cuStreamBeginCapture",     0, refused_cuStreamBeginCapture, refused_cuStreamBeginCapture},
 	{"cuStreamBeginCaptureToGraph",     0, refused_cuStreamBeginCaptureToGraph, refused_cuStreamBeginCaptureToGraph},
-	{"cuStreamCopyAttributes",     0, refused_cuStreamCopyAttributes, refused_cuStreamCopyAttributes},
+	{"cuStreamCopyAttributes", 11000, cuStreamCopyAttributes, cuStreamCopyAttributes_ptsz},
 	{"cuStreamCreate",  2000, cuStreamCreate, cuStreamCreate},
 	{"cuStreamCreateWithPriority",  5050, cuStreamCreateWithPriority, cuStreamCreateWithPriority},
 	{"cuStreamDestroy",     0, refused_cuStreamDestroy, refused_cuStreamDestroy},
 	{"cuStreamDestroy",  4000, cuStreamDestroy_v2, cuStreamDestroy_v2},
 	{"cuStreamEndCapture",     0, refused_cuStreamEndCapture, refused_cuStreamEndCapture},
-	{"cuStreamGetAttribute",     0, refused_cuStreamGetAttribute, refused_cuStreamGetAttribute},
+	{"cuStreamGetAttribute", 11000, cuStreamGetAttribute, cuStreamGetAttribute_ptsz},
 	{"cuStreamGetCaptureInfo", 10010, cuStreamGetCaptureInfo, cuStreamGetCaptureInfo_ptsz},
 	{"cuStreamGetCaptureInfo", 11030, cuStreamGetCaptureInfo_v2, cuStreamGetCaptureInfo_v2_ptsz},
 	{"cuStreamGetCaptureInfo", 12030, cuStreamGetCaptureInfo_v3, cuStreamGetCaptureInfo_v3_ptsz},
@@ -1201,7 +1197,7 @@ const struct entry_point entry_points[] = {
 	{"cuStreamGetPriority",  5050, cuStreamGetPriority, cuStreamGetPriority_ptsz},
 	{"cuStreamIsCapturing", 10000, cuStreamIsCapturing, cuStreamIsCapturing_ptsz},
 	{"cuStreamQuery",  2000, cuStreamQuery, cuStreamQuery_ptsz},
-	{"cuStreamSetAttribute",     0, refused_cuStreamSetAttribute, refused_cuStreamSetAttribute},
+	{"cuStreamSetAttribute", 11000, cuStreamSetAttribute, cuStreamSetAttribute_ptsz},
 	{"cuStreamSynchronize",  2000, cuStreamSynchronize, cuStreamSynchronize_ptsz},
 	{"cuStreamUpdateCaptureDependencies",     0, refused_cuStreamUpdateCaptureDependencies, refused_cuStreamUpdateCaptureDependencies},
 	{"cuStreamWaitEvent",  3020, cuStreamWaitEvent, cuStreamWaitEvent_ptsz},
@@ -1214,10 +1210,10 @@ const struct entry_point entry_points[] = {
 	{"cuSurfObjectGetResourceDesc",  5000, cuSurfObjectGetResourceDesc, cuSurfObjectGetResourceDesc},
 	{"cuSurfRefGetArray",     0, refused_cuSurfRefGetArray, refused_cuSurfRefGetArray},
 	{"cuSurfRefSetArray",     0, refused_cuSurfRefSetArray, refused_cuSurfRefSetArray},
-	{"cuTensorMapEncodeIm2col",     0, refused_cuTensorMapEncodeIm2col, refused_cuTensorMapEncodeIm2col},
-	{"cuTensorMapEncodeIm2colWide",     0, refused_cuTensorMapEncodeIm2colWide, refused_cuTensorMapEncodeIm2colWide},
-	{"cuTensorMapEncodeTiled",     0, refused_cuTensorMapEncodeTiled, refused_cuTensorMapEncodeTiled},
-	{"cuTensorMapReplaceAddress",     0, refused_cuTensorMapReplaceAddress, refused_cuTensorMapReplaceAddress},
+	{"cuTensorMapEncodeIm2col", 12000, cuTensorMapEncodeIm2col, cuTensorMapEncodeIm2col},
+	{"cuTensorMapEncodeIm2colWide", 12080, cuTensorMapEncodeIm2colWide, cuTensorMapEncodeIm2colWide},
+	{"cuTensorMapEncodeTiled", 12000, cuTensorMapEncodeTiled, cuTensorMapEncodeTiled},
+	{"cuTensorMapReplaceAddress", 12000, cuTensorMapReplaceAddress, cuTensorMapReplaceAddress},
 	{"cuTexObjectCreate",  5000, cuTexObjectCreate, cuTexObjectCreate},
 	{"cuTexObjectDestroy",  5000, cuTexObjectDestroy, cuTexObjectDestroy},
 	{"cuTexObjectGetResourceDesc",  5000, cuTexObjectGetResourceDesc, cuTexObjectGetResourceDesc},

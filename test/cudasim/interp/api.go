@@ -75,6 +75,7 @@ const DefaultStackSize = 256 << 10
 type Launch struct {
 	Kernel        *Kernel
 	Grid, Block   [3]uint32
+	Cluster       [3]uint32 // zeros stand for ones
 	DynamicShared int
 	Params        []byte // at least Kernel.ParamSize bytes
 	Cooperative   bool   // all blocks are live at once

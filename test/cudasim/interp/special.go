@@ -15,7 +15,7 @@ var laneRegisters = map[string]func(lane uint64) uint64{
 	"%lanemask_gt": func(lane uint64) uint64 { return ^lowBits(lane + 1) },
 }
 
-// warpRegisters holds the special registers that are the same in all lanes. Each cluster is one block.
+// warpRegisters holds the special registers that are the same in all lanes.
 var warpRegisters = map[string]func(w *warp) uint64{
 	"WARP_SZ":            func(*warp) uint64 { return warpSize },
 	"%warpid":            func(w *warp) uint64 { return uint64(w.index) },
@@ -25,8 +25,8 @@ var warpRegisters = map[string]func(w *warp) uint64{
 	"%gridid":            func(*warp) uint64 { return 1 },
 	"%dynamic_smem_size": func(w *warp) uint64 { return uint64(w.DynamicShared) },
 	"%total_smem_size":   func(w *warp) uint64 { return uint64(len(w.block.shared)) },
-	"%cluster_ctarank":   func(*warp) uint64 { return 0 },
-	"%cluster_nctarank":  func(*warp) uint64 { return 1 },
+	"%cluster_ctarank":   (*warp).rankInCluster,
+	"%cluster_nctarank":  func(w *warp) uint64 { size := w.clusterSize(); return uint64(size[0] * size[1] * size[2]) },
 	"%envreg1":           func(w *warp) uint64 { return w.gridBarrierAddress() >> 32 },
 	"%envreg2":           (*warp).gridBarrierAddress,
 	"%clock":             (*warp).clock,
@@ -42,10 +42,29 @@ var shapeRegisters = map[string]func(w *warp) [3]uint32{
 	"%ntid":           func(w *warp) [3]uint32 { return w.Block },
 	"%ctaid":          func(w *warp) [3]uint32 { return w.block.index },
 	"%nctaid":         func(w *warp) [3]uint32 { return w.Grid },
-	"%clusterid":      func(w *warp) [3]uint32 { return w.block.index },
-	"%nclusterid":     func(w *warp) [3]uint32 { return w.Grid },
-	"%cluster_ctaid":  func(*warp) [3]uint32 { return [3]uint32{} },
-	"%cluster_nctaid": func(*warp) [3]uint32 { return [3]uint32{1, 1, 1} },
+	"%clusterid":      func(w *warp) [3]uint32 { return w.inClusters(w.block.index) },
+	"%nclusterid":     func(w *warp) [3]uint32 { return w.inClusters(w.Grid) },
+	"%cluster_ctaid":  (*warp).placeInCluster,
+	"%cluster_nctaid": (*warp).clusterSize,
+}
+
+func (w *warp) clusterSize() [3]uint32 {
+	return [3]uint32{max(w.Cluster[0], 1), max(w.Cluster[1], 1), max(w.Cluster[2], 1)}
+}
+
+func (w *warp) inClusters(blocks [3]uint32) [3]uint32 {
+	size := w.clusterSize()
+	return [3]uint32{blocks[0] / size[0], blocks[1] / size[1], blocks[2] / size[2]}
+}
+
+func (w *warp) placeInCluster() [3]uint32 {
+	size, index := w.clusterSize(), w.block.index
+	return [3]uint32{index[0] % size[0], index[1] % size[1], index[2] % size[2]}
+}
+
+func (w *warp) rankInCluster() uint64 {
+	size, place := w.clusterSize(), w.placeInCluster()
+	return uint64(place[0] + size[0]*(place[1]+size[1]*place[2]))
 }
 
 // gridBarrierAt is where a cooperative launch has eight bytes of zeros, which cooperative groups use to synchronise the grid.

@@ -613,6 +613,70 @@ const (
 	CU_MEM_ALLOC_GRANULARITY_RECOMMENDED CUmemAllocationGranularity_flags = 1
 )
 
+type CUtensorMapDataType int32
+
+const (
+	CU_TENSOR_MAP_DATA_TYPE_UINT8         CUtensorMapDataType = 0
+	CU_TENSOR_MAP_DATA_TYPE_UINT16        CUtensorMapDataType = 1
+	CU_TENSOR_MAP_DATA_TYPE_UINT32        CUtensorMapDataType = 2
+	CU_TENSOR_MAP_DATA_TYPE_INT32         CUtensorMapDataType = 3
+	CU_TENSOR_MAP_DATA_TYPE_UINT64        CUtensorMapDataType = 4
+	CU_TENSOR_MAP_DATA_TYPE_INT64         CUtensorMapDataType = 5
+	CU_TENSOR_MAP_DATA_TYPE_FLOAT16       CUtensorMapDataType = 6
+	CU_TENSOR_MAP_DATA_TYPE_FLOAT32       CUtensorMapDataType = 7
+	CU_TENSOR_MAP_DATA_TYPE_FLOAT64       CUtensorMapDataType = 8
+	CU_TENSOR_MAP_DATA_TYPE_BFLOAT16      CUtensorMapDataType = 9
+	CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ   CUtensorMapDataType = 10
+	CU_TENSOR_MAP_DATA_TYPE_TFLOAT32      CUtensorMapDataType = 11
+	CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ  CUtensorMapDataType = 12
+	CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B  CUtensorMapDataType = 13
+	CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B CUtensorMapDataType = 14
+	CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B CUtensorMapDataType = 15
+)
+
+type CUtensorMapInterleave int32
+
+const (
+	CU_TENSOR_MAP_INTERLEAVE_NONE CUtensorMapInterleave = 0
+	CU_TENSOR_MAP_INTERLEAVE_16B  CUtensorMapInterleave = 1
+	CU_TENSOR_MAP_INTERLEAVE_32B  CUtensorMapInterleave = 2
+)
+
+type CUtensorMapSwizzle int32
+
+const (
+	CU_TENSOR_MAP_SWIZZLE_NONE                  CUtensorMapSwizzle = 0
+	CU_TENSOR_MAP_SWIZZLE_32B                   CUtensorMapSwizzle = 1
+	CU_TENSOR_MAP_SWIZZLE_64B                   CUtensorMapSwizzle = 2
+	CU_TENSOR_MAP_SWIZZLE_128B                  CUtensorMapSwizzle = 3
+	CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B         CUtensorMapSwizzle = 4
+	CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B CUtensorMapSwizzle = 5
+	CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B         CUtensorMapSwizzle = 6
+)
+
+type CUtensorMapL2promotion int32
+
+const (
+	CU_TENSOR_MAP_L2_PROMOTION_NONE    CUtensorMapL2promotion = 0
+	CU_TENSOR_MAP_L2_PROMOTION_L2_64B  CUtensorMapL2promotion = 1
+	CU_TENSOR_MAP_L2_PROMOTION_L2_128B CUtensorMapL2promotion = 2
+	CU_TENSOR_MAP_L2_PROMOTION_L2_256B CUtensorMapL2promotion = 3
+)
+
+type CUtensorMapFloatOOBfill int32
+
+const (
+	CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE                 CUtensorMapFloatOOBfill = 0
+	CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA CUtensorMapFloatOOBfill = 1
+)
+
+type CUtensorMapIm2ColWideMode int32
+
+const (
+	CU_TENSOR_MAP_IM2COL_WIDE_MODE_W    CUtensorMapIm2ColWideMode = 0
+	CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128 CUtensorMapIm2ColWideMode = 1
+)
+
 type CUdevice_P2PAttribute int32
 
 const (
@@ -706,6 +770,8 @@ type CUsurfObject uint64
 type CUmemGenericAllocationHandle uint64
 
 type Cuuint64_t uint64
+
+type CUtensorMap struct{}
 
 type CUexecAffinityParam struct{}
 

@@ -2,6 +2,7 @@ package core
 
 import (
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,6 +28,24 @@ type bursts struct {
 	launches int
 	since    time.Time
 	opened   chan struct{}
+	// attributeLists has each op.Launch.Attributes that a permit has named. A permit's number for one is its index plus one.
+	attributeLists [][]byte
+}
+
+// maxAttributeLists is far more than the shapes of cluster that a program is likely to use.
+const maxAttributeLists = 256
+
+// numberAttributes returns a permit's number for a launch's attributes, which is zero for none, and reports whether there was room for them.
+func (b *bursts) numberAttributes(list string) (uint32, bool) {
+	i := slices.IndexFunc(b.attributeLists, func(known []byte) bool { return string(known) == list })
+	if i >= 0 || list == "" {
+		return uint32(i + 1), true
+	}
+	if len(b.attributeLists) == maxAttributeLists {
+		return 0, false
+	}
+	b.attributeLists = append(b.attributeLists, []byte(list))
+	return uint32(len(b.attributeLists)), true
 }
 
 // noteLaunch opens the batch if the launch is part of a burst, and reports whether the batch is open.
@@ -75,15 +94,24 @@ func (d *driver) attendBatch() {
 }
 
 // offerPermit lets the front batch launches like one that has just been queued, if the core would have nothing else to do for them.
-func (c *call) offerPermit(f *function) {
+func (c *call) offerPermit(f *function, shape *launchShape) {
 	if !c.noteLaunch() || f.info.Prints || c.aliases > 0 || f.module.context.domain.IsLost() {
 		return
 	}
-	var maxGrid [3]uint32
-	for i := range maxGrid {
-		maxGrid[i] = uint32(f.module.context.device.attribute(abi.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + abi.CUdevice_attribute(i)))
+	attributeList, numbered := c.bursts.numberAttributes(shape.attributes)
+	if !numbered {
+		return
 	}
-	c.batch.fillPermit(c.permit, f, maxGrid)
+	limits := permitLimits{gridUnit: shape.gridUnit, maxGrid: shape.gridUnit, maxShared: f.maxShared, attributeList: attributeList}
+	if !shape.onlyGrid {
+		for i := range abi.CUdevice_attribute(3) {
+			limits.maxGrid[i] = uint32(f.module.context.device.attribute(abi.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + i))
+		}
+	}
+	if shape.attributes != "" || shape.gridUnit != [3]uint32{} {
+		limits.minShared, limits.maxShared = shape.shared, shape.shared
+	}
+	c.batch.fillPermit(c.permit, f, &limits)
 }
 
 // takeBatch queues the launches in the batch. It never waits, so no other thread can take one of them too.
@@ -97,6 +125,9 @@ func (c *call) takeBatch() {
 		f := lookup[function](c.driver, b.function)
 		if st != nil && f != nil {
 			l := op.Launch{Grid: b.grid, Block: b.block, SharedMemory: b.shared, Params: b.params[:f.paramSize]}
+			if b.attributeList > 0 {
+				l.Attributes = c.bursts.attributeLists[b.attributeList-1]
+			}
 			st.hold(f.launchOp(st, &l))
 		} else {
 			c.refuseWith("lost launch", "a kernel was not run, since another thread destroyed its module, stream or context during the launch")

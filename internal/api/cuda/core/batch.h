@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { BATCH_SLOTS = 256, BATCH_PARAM_BYTES = 1024, PERMIT_PARAMS = 32 };
+enum { BATCH_SLOTS = 256, BATCH_PARAM_BYTES = 4096, PERMIT_PARAMS = 64 };
 
 // The states of the batch. Only a thread that has changed OPEN to ADDING may add a launch or use the permits.
 enum batch_state { BATCH_CLOSED, BATCH_OPEN, BATCH_ADDING };
@@ -13,7 +13,9 @@ enum batch_state { BATCH_CLOSED, BATCH_OPEN, BATCH_ADDING };
 struct permit {
 	uint64_t epoch;
 	uint64_t function; // the handle of the function itself, where the program gave a library's kernel
-	uint32_t max_grid[3], max_shared;
+	// Each size of the grid must be a multiple of its unit, unless that is zero.
+	uint32_t grid_unit[3], max_grid[3], min_shared, max_shared;
+	uint32_t attribute_list; // the core's number for the launch's attributes
 	uint32_t param_count, param_bytes;
 	struct {
 		uint16_t offset, size;
@@ -22,7 +24,7 @@ struct permit {
 
 struct batched_launch {
 	uint64_t function, stream, context, thread;
-	uint32_t grid[3], block[3], shared;
+	uint32_t grid[3], block[3], shared, attribute_list;
 	bool per_thread;
 	unsigned char params[BATCH_PARAM_BYTES];
 };

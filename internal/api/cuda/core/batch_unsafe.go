@@ -18,14 +18,15 @@ type permit = C.struct_permit
 
 // batchedLaunch has the layout of a struct batched_launch.
 type batchedLaunch struct {
-	function    abi.CUfunction
-	stream      abi.CUstream
-	context     uintptr
-	thread      uint64
-	grid, block [3]uint32
-	shared      uint32
-	perThread   bool
-	params      [C.BATCH_PARAM_BYTES]byte
+	function      abi.CUfunction
+	stream        abi.CUstream
+	context       uintptr
+	thread        uint64
+	grid, block   [3]uint32
+	shared        uint32
+	attributeList uint32
+	perThread     bool
+	params        [C.BATCH_PARAM_BYTES]byte
 }
 
 var _ [unsafe.Sizeof(batchedLaunch{})]byte = [C.sizeof_struct_batched_launch]byte{}
@@ -63,15 +64,23 @@ func (b batch) setPinned(hull interval.Span) {
 	atomicWord(&b.shared.pinned_to).Store(hull.To)
 }
 
+// permitLimits is the launches of a function that a permit covers: see struct permit.
+type permitLimits struct {
+	gridUnit, maxGrid    [3]uint32
+	minShared, maxShared uint32
+	attributeList        uint32
+}
+
 // fillPermit does nothing if the call has no room for a permit, or the batch none for the function's parameters.
-func (b batch) fillPermit(p *permit, f *function, maxGrid [3]uint32) {
+func (b batch) fillPermit(p *permit, f *function, limits *permitLimits) {
 	if p == nil || len(f.info.Params) > len(p.params) || f.paramSize > C.BATCH_PARAM_BYTES {
 		return
 	}
 	p.epoch, p.function = C.uint64_t(atomicWord(&b.shared.epoch).Load()), C.uint64_t(f.handle)
-	p.max_shared, p.param_count, p.param_bytes = C.uint32_t(f.maxShared), C.uint32_t(len(f.info.Params)), C.uint32_t(f.paramSize)
-	for i, size := range maxGrid {
-		p.max_grid[i] = C.uint32_t(size)
+	p.min_shared, p.max_shared, p.attribute_list = C.uint32_t(limits.minShared), C.uint32_t(limits.maxShared), C.uint32_t(limits.attributeList)
+	p.param_count, p.param_bytes = C.uint32_t(len(f.info.Params)), C.uint32_t(f.paramSize)
+	for i := range limits.maxGrid {
+		p.grid_unit[i], p.max_grid[i] = C.uint32_t(limits.gridUnit[i]), C.uint32_t(limits.maxGrid[i])
 	}
 	for i, param := range f.info.Params {
 		p.params[i].offset, p.params[i].size = C.uint16_t(param.Offset), C.uint16_t(param.Size)

@@ -147,210 +147,228 @@ func (c *call) dispatch(number uint32, a abi.Args) abi.CUresult {
 	case 69:
 		return c.OccupancyMaxPotentialBlockSizeWithFlags(abi.Arg[*int32](a, 0), abi.Arg[*int32](a, 1), abi.Arg[abi.CUfunction](a, 2), abi.Arg[abi.CUoccupancyB2DSize](a, 3), abi.Arg[uint64](a, 4), abi.Arg[int32](a, 5), abi.Arg[uint32](a, 6))
 	case 70:
-		return c.OccupancyAvailableDynamicSMemPerBlock(abi.Arg[*uint64](a, 0), abi.Arg[abi.CUfunction](a, 1), abi.Arg[int32](a, 2), abi.Arg[int32](a, 3))
+		return c.OccupancyMaxActiveClusters(abi.Arg[*int32](a, 0), abi.Arg[abi.CUfunction](a, 1), abi.Arg[*abi.CUlaunchConfig](a, 2))
 	case 71:
-		return c.MemGetInfo(abi.Arg[*uint64](a, 0), abi.Arg[*uint64](a, 1))
+		return c.OccupancyMaxPotentialClusterSize(abi.Arg[*int32](a, 0), abi.Arg[abi.CUfunction](a, 1), abi.Arg[*abi.CUlaunchConfig](a, 2))
 	case 72:
-		return c.MemAlloc(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1))
+		return c.OccupancyAvailableDynamicSMemPerBlock(abi.Arg[*uint64](a, 0), abi.Arg[abi.CUfunction](a, 1), abi.Arg[int32](a, 2), abi.Arg[int32](a, 3))
 	case 73:
-		return c.MemAllocPitch(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[*uint64](a, 1), abi.Arg[uint64](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint32](a, 4))
+		return c.MemGetInfo(abi.Arg[*uint64](a, 0), abi.Arg[*uint64](a, 1))
 	case 74:
-		return c.MemFree(abi.Arg[abi.CUdeviceptr](a, 0))
+		return c.MemAlloc(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1))
 	case 75:
-		return c.MemGetAddressRange(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[*uint64](a, 1), abi.Arg[abi.CUdeviceptr](a, 2))
+		return c.MemAllocPitch(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[*uint64](a, 1), abi.Arg[uint64](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint32](a, 4))
 	case 76:
-		return c.MemAllocHost(abi.Arg[*abi.Pointer](a, 0), abi.Arg[uint64](a, 1))
+		return c.MemFree(abi.Arg[abi.CUdeviceptr](a, 0))
 	case 77:
-		return c.MemHostAlloc(abi.Arg[*abi.Pointer](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint32](a, 2))
+		return c.MemGetAddressRange(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[*uint64](a, 1), abi.Arg[abi.CUdeviceptr](a, 2))
 	case 78:
-		return c.MemFreeHost(abi.Arg[abi.Pointer](a, 0))
+		return c.MemAllocHost(abi.Arg[*abi.Pointer](a, 0), abi.Arg[uint64](a, 1))
 	case 79:
-		return c.MemHostRegister(abi.Arg[abi.Pointer](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint32](a, 2))
+		return c.MemHostAlloc(abi.Arg[*abi.Pointer](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint32](a, 2))
 	case 80:
-		return c.MemHostUnregister(abi.Arg[abi.Pointer](a, 0))
+		return c.MemFreeHost(abi.Arg[abi.Pointer](a, 0))
 	case 81:
-		return c.MemHostGetFlags(abi.Arg[*uint32](a, 0), abi.Arg[abi.Pointer](a, 1))
+		return c.MemHostRegister(abi.Arg[abi.Pointer](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint32](a, 2))
 	case 82:
-		return c.PointerGetAttribute(abi.Arg[abi.Pointer](a, 0), abi.Arg[abi.CUpointer_attribute](a, 1), abi.Arg[abi.CUdeviceptr](a, 2))
+		return c.MemHostUnregister(abi.Arg[abi.Pointer](a, 0))
 	case 83:
-		return c.PointerGetAttributes(abi.Arg[uint32](a, 0), abi.Arg[*abi.CUpointer_attribute](a, 1), abi.Arg[*abi.Pointer](a, 2), abi.Arg[abi.CUdeviceptr](a, 3))
+		return c.MemHostGetFlags(abi.Arg[*uint32](a, 0), abi.Arg[abi.Pointer](a, 1))
 	case 84:
-		return c.PointerSetAttribute(abi.Arg[abi.Pointer](a, 0), abi.Arg[abi.CUpointer_attribute](a, 1), abi.Arg[abi.CUdeviceptr](a, 2))
+		return c.PointerGetAttribute(abi.Arg[abi.Pointer](a, 0), abi.Arg[abi.CUpointer_attribute](a, 1), abi.Arg[abi.CUdeviceptr](a, 2))
 	case 85:
-		return c.MemAllocAsync(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[abi.CUstream](a, 2))
+		return c.PointerGetAttributes(abi.Arg[uint32](a, 0), abi.Arg[*abi.CUpointer_attribute](a, 1), abi.Arg[*abi.Pointer](a, 2), abi.Arg[abi.CUdeviceptr](a, 3))
 	case 86:
-		return c.MemAllocFromPoolAsync(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[abi.CUmemoryPool](a, 2), abi.Arg[abi.CUstream](a, 3))
+		return c.PointerSetAttribute(abi.Arg[abi.Pointer](a, 0), abi.Arg[abi.CUpointer_attribute](a, 1), abi.Arg[abi.CUdeviceptr](a, 2))
 	case 87:
-		return c.MemFreeAsync(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUstream](a, 1))
+		return c.MemAllocAsync(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[abi.CUstream](a, 2))
 	case 88:
-		return c.DeviceGetDefaultMemPool(abi.Arg[*abi.CUmemoryPool](a, 0), abi.Arg[abi.CUdevice](a, 1))
+		return c.MemAllocFromPoolAsync(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[abi.CUmemoryPool](a, 2), abi.Arg[abi.CUstream](a, 3))
 	case 89:
-		return c.DeviceGetMemPool(abi.Arg[*abi.CUmemoryPool](a, 0), abi.Arg[abi.CUdevice](a, 1))
+		return c.MemFreeAsync(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUstream](a, 1))
 	case 90:
-		return c.DeviceSetMemPool(abi.Arg[abi.CUdevice](a, 0), abi.Arg[abi.CUmemoryPool](a, 1))
+		return c.DeviceGetDefaultMemPool(abi.Arg[*abi.CUmemoryPool](a, 0), abi.Arg[abi.CUdevice](a, 1))
 	case 91:
-		return c.MemPoolCreate(abi.Arg[*abi.CUmemoryPool](a, 0), abi.Arg[*abi.CUmemPoolProps](a, 1))
+		return c.DeviceGetMemPool(abi.Arg[*abi.CUmemoryPool](a, 0), abi.Arg[abi.CUdevice](a, 1))
 	case 92:
-		return c.MemPoolDestroy(abi.Arg[abi.CUmemoryPool](a, 0))
+		return c.DeviceSetMemPool(abi.Arg[abi.CUdevice](a, 0), abi.Arg[abi.CUmemoryPool](a, 1))
 	case 93:
-		return c.MemPoolGetAttribute(abi.Arg[abi.CUmemoryPool](a, 0), abi.Arg[abi.CUmemPool_attribute](a, 1), abi.Arg[abi.Pointer](a, 2))
+		return c.MemPoolCreate(abi.Arg[*abi.CUmemoryPool](a, 0), abi.Arg[*abi.CUmemPoolProps](a, 1))
 	case 94:
-		return c.MemPoolSetAttribute(abi.Arg[abi.CUmemoryPool](a, 0), abi.Arg[abi.CUmemPool_attribute](a, 1), abi.Arg[abi.Pointer](a, 2))
+		return c.MemPoolDestroy(abi.Arg[abi.CUmemoryPool](a, 0))
 	case 95:
-		return c.MemPoolGetAccess(abi.Arg[*abi.CUmemAccess_flags](a, 0), abi.Arg[abi.CUmemoryPool](a, 1), abi.Arg[*abi.CUmemLocation](a, 2))
+		return c.MemPoolGetAttribute(abi.Arg[abi.CUmemoryPool](a, 0), abi.Arg[abi.CUmemPool_attribute](a, 1), abi.Arg[abi.Pointer](a, 2))
 	case 96:
-		return c.MemPoolSetAccess(abi.Arg[abi.CUmemoryPool](a, 0), abi.Arg[*abi.CUmemAccessDesc](a, 1), abi.Arg[uint64](a, 2))
+		return c.MemPoolSetAttribute(abi.Arg[abi.CUmemoryPool](a, 0), abi.Arg[abi.CUmemPool_attribute](a, 1), abi.Arg[abi.Pointer](a, 2))
 	case 97:
-		return c.MemPoolTrimTo(abi.Arg[abi.CUmemoryPool](a, 0), abi.Arg[uint64](a, 1))
+		return c.MemPoolGetAccess(abi.Arg[*abi.CUmemAccess_flags](a, 0), abi.Arg[abi.CUmemoryPool](a, 1), abi.Arg[*abi.CUmemLocation](a, 2))
 	case 98:
-		return c.Memcpy(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUdeviceptr](a, 1), abi.Arg[uint64](a, 2))
+		return c.MemPoolSetAccess(abi.Arg[abi.CUmemoryPool](a, 0), abi.Arg[*abi.CUmemAccessDesc](a, 1), abi.Arg[uint64](a, 2))
 	case 99:
-		return c.MemcpyAsync(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUdeviceptr](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
+		return c.MemPoolTrimTo(abi.Arg[abi.CUmemoryPool](a, 0), abi.Arg[uint64](a, 1))
 	case 100:
-		return c.MemcpyPeer(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUcontext](a, 1), abi.Arg[abi.CUdeviceptr](a, 2), abi.Arg[abi.CUcontext](a, 3), abi.Arg[uint64](a, 4))
+		return c.Memcpy(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUdeviceptr](a, 1), abi.Arg[uint64](a, 2))
 	case 101:
-		return c.MemcpyPeerAsync(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUcontext](a, 1), abi.Arg[abi.CUdeviceptr](a, 2), abi.Arg[abi.CUcontext](a, 3), abi.Arg[uint64](a, 4), abi.Arg[abi.CUstream](a, 5))
+		return c.MemcpyAsync(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUdeviceptr](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
 	case 102:
-		return c.MemcpyHtoD(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.Pointer](a, 1), abi.Arg[uint64](a, 2))
+		return c.MemcpyPeer(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUcontext](a, 1), abi.Arg[abi.CUdeviceptr](a, 2), abi.Arg[abi.CUcontext](a, 3), abi.Arg[uint64](a, 4))
 	case 103:
-		return c.MemcpyHtoDAsync(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.Pointer](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
+		return c.MemcpyPeerAsync(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUcontext](a, 1), abi.Arg[abi.CUdeviceptr](a, 2), abi.Arg[abi.CUcontext](a, 3), abi.Arg[uint64](a, 4), abi.Arg[abi.CUstream](a, 5))
 	case 104:
-		return c.MemcpyDtoH(abi.Arg[abi.Pointer](a, 0), abi.Arg[abi.CUdeviceptr](a, 1), abi.Arg[uint64](a, 2))
+		return c.MemcpyHtoD(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.Pointer](a, 1), abi.Arg[uint64](a, 2))
 	case 105:
-		return c.MemcpyDtoHAsync(abi.Arg[abi.Pointer](a, 0), abi.Arg[abi.CUdeviceptr](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
+		return c.MemcpyHtoDAsync(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.Pointer](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
 	case 106:
-		return c.MemcpyDtoD(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUdeviceptr](a, 1), abi.Arg[uint64](a, 2))
+		return c.MemcpyDtoH(abi.Arg[abi.Pointer](a, 0), abi.Arg[abi.CUdeviceptr](a, 1), abi.Arg[uint64](a, 2))
 	case 107:
-		return c.MemcpyDtoDAsync(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUdeviceptr](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
+		return c.MemcpyDtoHAsync(abi.Arg[abi.Pointer](a, 0), abi.Arg[abi.CUdeviceptr](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
 	case 108:
-		return c.MemcpyDtoA(abi.Arg[abi.CUarray](a, 0), abi.Arg[uint64](a, 1), abi.Arg[abi.CUdeviceptr](a, 2), abi.Arg[uint64](a, 3))
+		return c.MemcpyDtoD(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUdeviceptr](a, 1), abi.Arg[uint64](a, 2))
 	case 109:
-		return c.MemcpyAtoD(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUarray](a, 1), abi.Arg[uint64](a, 2), abi.Arg[uint64](a, 3))
+		return c.MemcpyDtoDAsync(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUdeviceptr](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
 	case 110:
-		return c.MemcpyHtoA(abi.Arg[abi.CUarray](a, 0), abi.Arg[uint64](a, 1), abi.Arg[abi.Pointer](a, 2), abi.Arg[uint64](a, 3))
+		return c.MemcpyDtoA(abi.Arg[abi.CUarray](a, 0), abi.Arg[uint64](a, 1), abi.Arg[abi.CUdeviceptr](a, 2), abi.Arg[uint64](a, 3))
 	case 111:
-		return c.MemcpyHtoAAsync(abi.Arg[abi.CUarray](a, 0), abi.Arg[uint64](a, 1), abi.Arg[abi.Pointer](a, 2), abi.Arg[uint64](a, 3), abi.Arg[abi.CUstream](a, 4))
+		return c.MemcpyAtoD(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[abi.CUarray](a, 1), abi.Arg[uint64](a, 2), abi.Arg[uint64](a, 3))
 	case 112:
-		return c.MemcpyAtoH(abi.Arg[abi.Pointer](a, 0), abi.Arg[abi.CUarray](a, 1), abi.Arg[uint64](a, 2), abi.Arg[uint64](a, 3))
+		return c.MemcpyHtoA(abi.Arg[abi.CUarray](a, 0), abi.Arg[uint64](a, 1), abi.Arg[abi.Pointer](a, 2), abi.Arg[uint64](a, 3))
 	case 113:
-		return c.MemcpyAtoHAsync(abi.Arg[abi.Pointer](a, 0), abi.Arg[abi.CUarray](a, 1), abi.Arg[uint64](a, 2), abi.Arg[uint64](a, 3), abi.Arg[abi.CUstream](a, 4))
+		return c.MemcpyHtoAAsync(abi.Arg[abi.CUarray](a, 0), abi.Arg[uint64](a, 1), abi.Arg[abi.Pointer](a, 2), abi.Arg[uint64](a, 3), abi.Arg[abi.CUstream](a, 4))
 	case 114:
-		return c.MemcpyAtoA(abi.Arg[abi.CUarray](a, 0), abi.Arg[uint64](a, 1), abi.Arg[abi.CUarray](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4))
+		return c.MemcpyAtoH(abi.Arg[abi.Pointer](a, 0), abi.Arg[abi.CUarray](a, 1), abi.Arg[uint64](a, 2), abi.Arg[uint64](a, 3))
 	case 115:
-		return c.Memcpy2D(abi.Arg[*abi.CUDA_MEMCPY2D](a, 0))
+		return c.MemcpyAtoHAsync(abi.Arg[abi.Pointer](a, 0), abi.Arg[abi.CUarray](a, 1), abi.Arg[uint64](a, 2), abi.Arg[uint64](a, 3), abi.Arg[abi.CUstream](a, 4))
 	case 116:
-		return c.Memcpy2DUnaligned(abi.Arg[*abi.CUDA_MEMCPY2D](a, 0))
+		return c.MemcpyAtoA(abi.Arg[abi.CUarray](a, 0), abi.Arg[uint64](a, 1), abi.Arg[abi.CUarray](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4))
 	case 117:
-		return c.Memcpy2DAsync(abi.Arg[*abi.CUDA_MEMCPY2D](a, 0), abi.Arg[abi.CUstream](a, 1))
+		return c.Memcpy2D(abi.Arg[*abi.CUDA_MEMCPY2D](a, 0))
 	case 118:
-		return c.Memcpy3D(abi.Arg[*abi.CUDA_MEMCPY3D](a, 0))
+		return c.Memcpy2DUnaligned(abi.Arg[*abi.CUDA_MEMCPY2D](a, 0))
 	case 119:
-		return c.Memcpy3DAsync(abi.Arg[*abi.CUDA_MEMCPY3D](a, 0), abi.Arg[abi.CUstream](a, 1))
+		return c.Memcpy2DAsync(abi.Arg[*abi.CUDA_MEMCPY2D](a, 0), abi.Arg[abi.CUstream](a, 1))
 	case 120:
-		return c.Memcpy3DPeer(abi.Arg[*abi.CUDA_MEMCPY3D_PEER](a, 0))
+		return c.Memcpy3D(abi.Arg[*abi.CUDA_MEMCPY3D](a, 0))
 	case 121:
-		return c.Memcpy3DPeerAsync(abi.Arg[*abi.CUDA_MEMCPY3D_PEER](a, 0), abi.Arg[abi.CUstream](a, 1))
+		return c.Memcpy3DAsync(abi.Arg[*abi.CUDA_MEMCPY3D](a, 0), abi.Arg[abi.CUstream](a, 1))
 	case 122:
-		return c.MemsetD8(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[byte](a, 1), abi.Arg[uint64](a, 2))
+		return c.Memcpy3DPeer(abi.Arg[*abi.CUDA_MEMCPY3D_PEER](a, 0))
 	case 123:
-		return c.MemsetD16(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint16](a, 1), abi.Arg[uint64](a, 2))
+		return c.Memcpy3DPeerAsync(abi.Arg[*abi.CUDA_MEMCPY3D_PEER](a, 0), abi.Arg[abi.CUstream](a, 1))
 	case 124:
-		return c.MemsetD32(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint32](a, 1), abi.Arg[uint64](a, 2))
+		return c.MemsetD8(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[byte](a, 1), abi.Arg[uint64](a, 2))
 	case 125:
-		return c.MemsetD8Async(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[byte](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
+		return c.MemsetD16(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint16](a, 1), abi.Arg[uint64](a, 2))
 	case 126:
-		return c.MemsetD16Async(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint16](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
+		return c.MemsetD32(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint32](a, 1), abi.Arg[uint64](a, 2))
 	case 127:
-		return c.MemsetD32Async(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint32](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
+		return c.MemsetD8Async(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[byte](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
 	case 128:
-		return c.MemsetD2D8(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[byte](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4))
+		return c.MemsetD16Async(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint16](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
 	case 129:
-		return c.MemsetD2D16(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint16](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4))
+		return c.MemsetD32Async(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint32](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUstream](a, 3))
 	case 130:
-		return c.MemsetD2D32(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint32](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4))
+		return c.MemsetD2D8(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[byte](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4))
 	case 131:
-		return c.MemsetD2D8Async(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[byte](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4), abi.Arg[abi.CUstream](a, 5))
+		return c.MemsetD2D16(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint16](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4))
 	case 132:
-		return c.MemsetD2D16Async(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint16](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4), abi.Arg[abi.CUstream](a, 5))
+		return c.MemsetD2D32(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint32](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4))
 	case 133:
-		return c.MemsetD2D32Async(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint32](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4), abi.Arg[abi.CUstream](a, 5))
+		return c.MemsetD2D8Async(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[byte](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4), abi.Arg[abi.CUstream](a, 5))
 	case 134:
-		return c.ArrayCreate(abi.Arg[*abi.CUarray](a, 0), abi.Arg[*abi.CUDA_ARRAY_DESCRIPTOR](a, 1))
+		return c.MemsetD2D16Async(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint16](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4), abi.Arg[abi.CUstream](a, 5))
 	case 135:
-		return c.Array3DCreate(abi.Arg[*abi.CUarray](a, 0), abi.Arg[*abi.CUDA_ARRAY3D_DESCRIPTOR](a, 1))
+		return c.MemsetD2D32Async(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint32](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint64](a, 4), abi.Arg[abi.CUstream](a, 5))
 	case 136:
-		return c.ArrayGetDescriptor(abi.Arg[*abi.CUDA_ARRAY_DESCRIPTOR](a, 0), abi.Arg[abi.CUarray](a, 1))
+		return c.ArrayCreate(abi.Arg[*abi.CUarray](a, 0), abi.Arg[*abi.CUDA_ARRAY_DESCRIPTOR](a, 1))
 	case 137:
-		return c.Array3DGetDescriptor(abi.Arg[*abi.CUDA_ARRAY3D_DESCRIPTOR](a, 0), abi.Arg[abi.CUarray](a, 1))
+		return c.Array3DCreate(abi.Arg[*abi.CUarray](a, 0), abi.Arg[*abi.CUDA_ARRAY3D_DESCRIPTOR](a, 1))
 	case 138:
-		return c.ArrayDestroy(abi.Arg[abi.CUarray](a, 0))
+		return c.ArrayGetDescriptor(abi.Arg[*abi.CUDA_ARRAY_DESCRIPTOR](a, 0), abi.Arg[abi.CUarray](a, 1))
 	case 139:
-		return c.TexObjectCreate(abi.Arg[*abi.CUtexObject](a, 0), abi.Arg[*abi.CUDA_RESOURCE_DESC](a, 1), abi.Arg[*abi.CUDA_TEXTURE_DESC](a, 2), abi.Arg[*abi.CUDA_RESOURCE_VIEW_DESC](a, 3))
+		return c.Array3DGetDescriptor(abi.Arg[*abi.CUDA_ARRAY3D_DESCRIPTOR](a, 0), abi.Arg[abi.CUarray](a, 1))
 	case 140:
-		return c.TexObjectDestroy(abi.Arg[abi.CUtexObject](a, 0))
+		return c.ArrayDestroy(abi.Arg[abi.CUarray](a, 0))
 	case 141:
-		return c.TexObjectGetResourceDesc(abi.Arg[*abi.CUDA_RESOURCE_DESC](a, 0), abi.Arg[abi.CUtexObject](a, 1))
+		return c.TexObjectCreate(abi.Arg[*abi.CUtexObject](a, 0), abi.Arg[*abi.CUDA_RESOURCE_DESC](a, 1), abi.Arg[*abi.CUDA_TEXTURE_DESC](a, 2), abi.Arg[*abi.CUDA_RESOURCE_VIEW_DESC](a, 3))
 	case 142:
-		return c.TexObjectGetTextureDesc(abi.Arg[*abi.CUDA_TEXTURE_DESC](a, 0), abi.Arg[abi.CUtexObject](a, 1))
+		return c.TexObjectDestroy(abi.Arg[abi.CUtexObject](a, 0))
 	case 143:
-		return c.TexObjectGetResourceViewDesc(abi.Arg[*abi.CUDA_RESOURCE_VIEW_DESC](a, 0), abi.Arg[abi.CUtexObject](a, 1))
+		return c.TexObjectGetResourceDesc(abi.Arg[*abi.CUDA_RESOURCE_DESC](a, 0), abi.Arg[abi.CUtexObject](a, 1))
 	case 144:
-		return c.SurfObjectCreate(abi.Arg[*abi.CUsurfObject](a, 0), abi.Arg[*abi.CUDA_RESOURCE_DESC](a, 1))
+		return c.TexObjectGetTextureDesc(abi.Arg[*abi.CUDA_TEXTURE_DESC](a, 0), abi.Arg[abi.CUtexObject](a, 1))
 	case 145:
-		return c.SurfObjectDestroy(abi.Arg[abi.CUsurfObject](a, 0))
+		return c.TexObjectGetResourceViewDesc(abi.Arg[*abi.CUDA_RESOURCE_VIEW_DESC](a, 0), abi.Arg[abi.CUtexObject](a, 1))
 	case 146:
-		return c.SurfObjectGetResourceDesc(abi.Arg[*abi.CUDA_RESOURCE_DESC](a, 0), abi.Arg[abi.CUsurfObject](a, 1))
+		return c.SurfObjectCreate(abi.Arg[*abi.CUsurfObject](a, 0), abi.Arg[*abi.CUDA_RESOURCE_DESC](a, 1))
 	case 147:
-		return c.StreamCreate(abi.Arg[*abi.CUstream](a, 0), abi.Arg[uint32](a, 1))
+		return c.SurfObjectDestroy(abi.Arg[abi.CUsurfObject](a, 0))
 	case 148:
-		return c.StreamCreateWithPriority(abi.Arg[*abi.CUstream](a, 0), abi.Arg[uint32](a, 1), abi.Arg[int32](a, 2))
+		return c.SurfObjectGetResourceDesc(abi.Arg[*abi.CUDA_RESOURCE_DESC](a, 0), abi.Arg[abi.CUsurfObject](a, 1))
 	case 149:
-		return c.StreamDestroy(abi.Arg[abi.CUstream](a, 0))
+		return c.TensorMapEncodeTiled(abi.Arg[*abi.CUtensorMap](a, 0), abi.Arg[abi.CUtensorMapDataType](a, 1), abi.Arg[uint32](a, 2), abi.Arg[abi.Pointer](a, 3), abi.Arg[*uint64](a, 4), abi.Arg[*uint64](a, 5), abi.Arg[*uint32](a, 6), abi.Arg[*uint32](a, 7), abi.Arg[abi.CUtensorMapInterleave](a, 8), abi.Arg[abi.CUtensorMapSwizzle](a, 9), abi.Arg[abi.CUtensorMapL2promotion](a, 10), abi.Arg[abi.CUtensorMapFloatOOBfill](a, 11))
 	case 150:
-		return c.StreamWaitEvent(abi.Arg[abi.CUstream](a, 0), abi.Arg[abi.CUevent](a, 1), abi.Arg[uint32](a, 2))
+		return c.TensorMapEncodeIm2col(abi.Arg[*abi.CUtensorMap](a, 0), abi.Arg[abi.CUtensorMapDataType](a, 1), abi.Arg[uint32](a, 2), abi.Arg[abi.Pointer](a, 3), abi.Arg[*uint64](a, 4), abi.Arg[*uint64](a, 5), abi.Arg[*int32](a, 6), abi.Arg[*int32](a, 7), abi.Arg[uint32](a, 8), abi.Arg[uint32](a, 9), abi.Arg[*uint32](a, 10), abi.Arg[abi.CUtensorMapInterleave](a, 11), abi.Arg[abi.CUtensorMapSwizzle](a, 12), abi.Arg[abi.CUtensorMapL2promotion](a, 13), abi.Arg[abi.CUtensorMapFloatOOBfill](a, 14))
 	case 151:
-		return c.StreamAddCallback(abi.Arg[abi.CUstream](a, 0), abi.Arg[abi.CUstreamCallback](a, 1), abi.Arg[abi.Pointer](a, 2), abi.Arg[uint32](a, 3))
+		return c.TensorMapEncodeIm2colWide(abi.Arg[*abi.CUtensorMap](a, 0), abi.Arg[abi.CUtensorMapDataType](a, 1), abi.Arg[uint32](a, 2), abi.Arg[abi.Pointer](a, 3), abi.Arg[*uint64](a, 4), abi.Arg[*uint64](a, 5), abi.Arg[int32](a, 6), abi.Arg[int32](a, 7), abi.Arg[uint32](a, 8), abi.Arg[uint32](a, 9), abi.Arg[*uint32](a, 10), abi.Arg[abi.CUtensorMapInterleave](a, 11), abi.Arg[abi.CUtensorMapIm2ColWideMode](a, 12), abi.Arg[abi.CUtensorMapSwizzle](a, 13), abi.Arg[abi.CUtensorMapL2promotion](a, 14), abi.Arg[abi.CUtensorMapFloatOOBfill](a, 15))
 	case 152:
-		return c.StreamQuery(abi.Arg[abi.CUstream](a, 0))
+		return c.TensorMapReplaceAddress(abi.Arg[*abi.CUtensorMap](a, 0), abi.Arg[abi.Pointer](a, 1))
 	case 153:
-		return c.StreamSynchronize(abi.Arg[abi.CUstream](a, 0))
+		return c.StreamCreate(abi.Arg[*abi.CUstream](a, 0), abi.Arg[uint32](a, 1))
 	case 154:
-		return c.EventCreate(abi.Arg[*abi.CUevent](a, 0), abi.Arg[uint32](a, 1))
+		return c.StreamCreateWithPriority(abi.Arg[*abi.CUstream](a, 0), abi.Arg[uint32](a, 1), abi.Arg[int32](a, 2))
 	case 155:
-		return c.EventDestroy(abi.Arg[abi.CUevent](a, 0))
+		return c.StreamDestroy(abi.Arg[abi.CUstream](a, 0))
 	case 156:
-		return c.EventRecord(abi.Arg[abi.CUevent](a, 0), abi.Arg[abi.CUstream](a, 1))
+		return c.StreamGetAttribute(abi.Arg[abi.CUstream](a, 0), abi.Arg[abi.CUlaunchAttributeID](a, 1), abi.Arg[*abi.CUlaunchAttributeValue](a, 2))
 	case 157:
-		return c.EventRecordWithFlags(abi.Arg[abi.CUevent](a, 0), abi.Arg[abi.CUstream](a, 1), abi.Arg[uint32](a, 2))
+		return c.StreamSetAttribute(abi.Arg[abi.CUstream](a, 0), abi.Arg[abi.CUlaunchAttributeID](a, 1), abi.Arg[*abi.CUlaunchAttributeValue](a, 2))
 	case 158:
-		return c.EventQuery(abi.Arg[abi.CUevent](a, 0))
+		return c.StreamCopyAttributes(abi.Arg[abi.CUstream](a, 0), abi.Arg[abi.CUstream](a, 1))
 	case 159:
-		return c.EventSynchronize(abi.Arg[abi.CUevent](a, 0))
+		return c.StreamWaitEvent(abi.Arg[abi.CUstream](a, 0), abi.Arg[abi.CUevent](a, 1), abi.Arg[uint32](a, 2))
 	case 160:
-		return c.EventElapsedTime(abi.Arg[*float32](a, 0), abi.Arg[abi.CUevent](a, 1), abi.Arg[abi.CUevent](a, 2))
+		return c.StreamAddCallback(abi.Arg[abi.CUstream](a, 0), abi.Arg[abi.CUstreamCallback](a, 1), abi.Arg[abi.Pointer](a, 2), abi.Arg[uint32](a, 3))
 	case 161:
-		return c.EventElapsedTimeV2(abi.Arg[*float32](a, 0), abi.Arg[abi.CUevent](a, 1), abi.Arg[abi.CUevent](a, 2))
+		return c.StreamQuery(abi.Arg[abi.CUstream](a, 0))
 	case 162:
-		return c.MemAddressReserve(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUdeviceptr](a, 3), abi.Arg[uint64](a, 4))
+		return c.StreamSynchronize(abi.Arg[abi.CUstream](a, 0))
 	case 163:
-		return c.MemAddressFree(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1))
+		return c.EventCreate(abi.Arg[*abi.CUevent](a, 0), abi.Arg[uint32](a, 1))
 	case 164:
-		return c.MemCreate(abi.Arg[*abi.CUmemGenericAllocationHandle](a, 0), abi.Arg[uint64](a, 1), abi.Arg[*abi.CUmemAllocationProp](a, 2), abi.Arg[uint64](a, 3))
+		return c.EventDestroy(abi.Arg[abi.CUevent](a, 0))
 	case 165:
-		return c.MemRelease(abi.Arg[abi.CUmemGenericAllocationHandle](a, 0))
+		return c.EventRecord(abi.Arg[abi.CUevent](a, 0), abi.Arg[abi.CUstream](a, 1))
 	case 166:
-		return c.MemMap(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUmemGenericAllocationHandle](a, 3), abi.Arg[uint64](a, 4))
+		return c.EventRecordWithFlags(abi.Arg[abi.CUevent](a, 0), abi.Arg[abi.CUstream](a, 1), abi.Arg[uint32](a, 2))
 	case 167:
-		return c.MemUnmap(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1))
+		return c.EventQuery(abi.Arg[abi.CUevent](a, 0))
 	case 168:
-		return c.MemSetAccess(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[*abi.CUmemAccessDesc](a, 2), abi.Arg[uint64](a, 3))
+		return c.EventSynchronize(abi.Arg[abi.CUevent](a, 0))
 	case 169:
-		return c.MemGetAccess(abi.Arg[*uint64](a, 0), abi.Arg[*abi.CUmemLocation](a, 1), abi.Arg[abi.CUdeviceptr](a, 2))
+		return c.EventElapsedTime(abi.Arg[*float32](a, 0), abi.Arg[abi.CUevent](a, 1), abi.Arg[abi.CUevent](a, 2))
 	case 170:
-		return c.MemRetainAllocationHandle(abi.Arg[*abi.CUmemGenericAllocationHandle](a, 0), abi.Arg[abi.Pointer](a, 1))
+		return c.EventElapsedTimeV2(abi.Arg[*float32](a, 0), abi.Arg[abi.CUevent](a, 1), abi.Arg[abi.CUevent](a, 2))
 	case 171:
-		return c.MemGetAllocationPropertiesFromHandle(abi.Arg[*abi.CUmemAllocationProp](a, 0), abi.Arg[abi.CUmemGenericAllocationHandle](a, 1))
+		return c.MemAddressReserve(abi.Arg[*abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUdeviceptr](a, 3), abi.Arg[uint64](a, 4))
 	case 172:
+		return c.MemAddressFree(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1))
+	case 173:
+		return c.MemCreate(abi.Arg[*abi.CUmemGenericAllocationHandle](a, 0), abi.Arg[uint64](a, 1), abi.Arg[*abi.CUmemAllocationProp](a, 2), abi.Arg[uint64](a, 3))
+	case 174:
+		return c.MemRelease(abi.Arg[abi.CUmemGenericAllocationHandle](a, 0))
+	case 175:
+		return c.MemMap(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[uint64](a, 2), abi.Arg[abi.CUmemGenericAllocationHandle](a, 3), abi.Arg[uint64](a, 4))
+	case 176:
+		return c.MemUnmap(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1))
+	case 177:
+		return c.MemSetAccess(abi.Arg[abi.CUdeviceptr](a, 0), abi.Arg[uint64](a, 1), abi.Arg[*abi.CUmemAccessDesc](a, 2), abi.Arg[uint64](a, 3))
+	case 178:
+		return c.MemGetAccess(abi.Arg[*uint64](a, 0), abi.Arg[*abi.CUmemLocation](a, 1), abi.Arg[abi.CUdeviceptr](a, 2))
+	case 179:
+		return c.MemRetainAllocationHandle(abi.Arg[*abi.CUmemGenericAllocationHandle](a, 0), abi.Arg[abi.Pointer](a, 1))
+	case 180:
+		return c.MemGetAllocationPropertiesFromHandle(abi.Arg[*abi.CUmemAllocationProp](a, 0), abi.Arg[abi.CUmemGenericAllocationHandle](a, 1))
+	case 181:
 		return c.MemGetAllocationGranularity(abi.Arg[*uint64](a, 0), abi.Arg[*abi.CUmemAllocationProp](a, 1), abi.Arg[abi.CUmemAllocationGranularity_flags](a, 2))
 	}
 	return abi.CUDA_ERROR_NOT_SUPPORTED

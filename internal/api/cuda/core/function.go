@@ -19,6 +19,8 @@ type function struct {
 
 	info      op.FunctionInfo
 	paramSize uint32
+	// requiredCluster is zeros unless the kernel or its attributes fix the shape of its clusters.
+	requiredCluster [3]uint32
 	// set holds the attributes that the worker's function has been given.
 	set map[int32]int32
 	// maxShared is the program's limit on dynamic shared memory, which may be below the worker's.
@@ -49,6 +51,9 @@ func (f *function) learn(data []byte, result abi.CUresult) abi.CUresult {
 		return result
 	}
 	f.info = info
+	for i := range f.requiredCluster {
+		f.requiredCluster[i] = uint32(info.Attributes[int32(abi.CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH)+int32(i)])
+	}
 	f.accepted, f.lastShape = map[launchShape]bool{}, launchShape{}
 	f.occupancy = map[op.OccupancyQuestion][2]uint64{}
 	return success

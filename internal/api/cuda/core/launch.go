@@ -18,15 +18,6 @@ type arguments struct {
 	packed          []byte
 }
 
-// launchShape is what the driver's verdict on a launch can depend on, once the limits that launch checks are kept.
-type launchShape struct {
-	block [3]uint32
-	// The other fields are zero unless the launch has attributes.
-	grid       [3]uint32
-	shared     uint32
-	attributes string
-}
-
 // maxShapes bounds the shapes that a function remembers.
 const maxShapes = 4096
 
@@ -64,13 +55,10 @@ func (c *call) launch(handle abi.CUfunction, l *op.Launch, args arguments, strea
 		c.synchronized = c.printed.full()
 	}
 
-	shape := launchShape{block: l.Block}
-	if len(l.Attributes) > 0 {
-		shape.grid, shape.shared, shape.attributes = l.Grid, l.SharedMemory, string(l.Attributes)
-	}
+	shape := f.shapeOf(l)
 	if shape == f.lastShape || f.accepted[shape] {
 		f.lastShape = shape
-		c.offerPermit(f)
+		c.offerPermit(f, &shape)
 		st.submit(o)
 		return success
 	}
@@ -235,51 +223,16 @@ func (c *call) LaunchCooperativeKernel(
 	return c.launch(f, &l, arguments{pointers: params}, stream)
 }
 
-// attributeSizes has the bytes that the worker needs of each attribute of a launch. Those with none only tune the order or the speed of work.
-var attributeSizes = map[abi.CUlaunchAttributeID]int{
-	abi.CU_LAUNCH_ATTRIBUTE_COOPERATIVE:                          4,
-	abi.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:                    12,
-	abi.CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:          12,
-	abi.CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE: 4,
-	abi.CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:     4,
-
-	abi.CU_LAUNCH_ATTRIBUTE_IGNORE:                            0,
-	abi.CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:              0,
-	abi.CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION: 0,
-	abi.CU_LAUNCH_ATTRIBUTE_PRIORITY:                          0,
-	abi.CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:               0,
-	abi.CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN:                   0,
-	abi.CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING:    0,
-}
-
 // LaunchKernelEx is cuLaunchKernelEx. An event that the kernel is to signal early is recorded after it, which CUDA allows.
 func (c *call) LaunchKernelEx(config *abi.CUlaunchConfig, f abi.CUfunction, params, extra *abi.Pointer) abi.CUresult {
-	if config == nil || config.NumAttrs > 0 && config.Attrs == nil {
-		return invalidValue
-	}
-	l := op.Launch{
-		Grid: [3]uint32{config.GridDimX, config.GridDimY, config.GridDimZ}, Block: [3]uint32{config.BlockDimX, config.BlockDimY, config.BlockDimZ},
-		SharedMemory: config.SharedMemBytes,
-	}
-	var events []abi.CUevent
-	for _, given := range listAt(config.Attrs, config.NumAttrs) {
-		size, known := attributeSizes[given.Id]
-		switch {
-		case given.Id == abi.CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT || given.Id == abi.CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
-			events = append(events, given.Value.LaunchCompletionEvent().Event)
-		case !known:
-			return invalidValue
-		case given.Id == abi.CU_LAUNCH_ATTRIBUTE_COOPERATIVE && *given.Value.Cooperative() == 0:
-		case size > 0:
-			kept := abi.CUlaunchAttribute{Id: given.Id}
-			copy(kept.Value.Raw[:size], given.Value.Raw[:])
-			l.Attributes = append(l.Attributes, abi.BytesOf(&kept)...)
-		}
+	l, events, result := configuredLaunch(config)
+	if result != success {
+		return result
 	}
 	if slices.ContainsFunc(events, func(e abi.CUevent) bool { return lookup[event](c.driver, e) == nil }) {
 		return invalidHandle
 	}
-	result := c.launch(f, &l, arguments{pointers: params, extra: extra}, config.HStream)
+	result = c.launch(f, &l, arguments{pointers: params, extra: extra}, config.HStream)
 	for i := 0; i < len(events) && result == success; i++ {
 		result = c.EventRecord(events[i], config.HStream)
 	}

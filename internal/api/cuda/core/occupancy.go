@@ -1,6 +1,8 @@
 package core
 
 import (
+	"encoding/hex"
+
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/op"
 )
@@ -101,4 +103,37 @@ func (c *call) searchBlockSize(handle abi.CUfunction, sharedOf abi.CUoccupancyB2
 		}
 	}
 	return best, success
+}
+
+// askAboutClusters answers a question about a launch's configuration, in the context of its stream.
+func (c *call) askAboutClusters(count *int32, kind op.OccupancyKind, handle abi.CUfunction, config *abi.CUlaunchConfig) abi.CUresult {
+	l, _, result := configuredLaunch(config)
+	if result != success {
+		return result
+	}
+	st, result := c.stream(config.HStream)
+	if result != success {
+		return result
+	}
+	f, result := c.functionIn(st.context, handle)
+	if result != success {
+		return result
+	}
+	numbers, result := c.occupancy(abi.CUfunction(f.handle), op.OccupancyQuestion{
+		Kind: kind, Grid: l.Grid, Block: l.Block, SharedMemory: uint64(l.SharedMemory), Attributes: hex.EncodeToString(l.Attributes),
+	})
+	if result != success {
+		return result
+	}
+	return answer(count, int32(numbers[0]))
+}
+
+// OccupancyMaxActiveClusters is cuOccupancyMaxActiveClusters.
+func (c *call) OccupancyMaxActiveClusters(clusters *int32, f abi.CUfunction, config *abi.CUlaunchConfig) abi.CUresult {
+	return c.askAboutClusters(clusters, op.ActiveClusters, f, config)
+}
+
+// OccupancyMaxPotentialClusterSize is cuOccupancyMaxPotentialClusterSize.
+func (c *call) OccupancyMaxPotentialClusterSize(blocks *int32, f abi.CUfunction, config *abi.CUlaunchConfig) abi.CUresult {
+	return c.askAboutClusters(blocks, op.PotentialClusterSize, f, config)
 }

@@ -53,7 +53,8 @@ type session struct {
 	lastVisible uint64
 	printing    bool // a kernel that prints has been launched since the last wait for the whole queue
 
-	libraries libraryState
+	libraries  libraryState
+	tensorMaps tensorMaps
 
 	smallSlabs, idleSlabs []*slab
 	physicals             int               // how many allocations from cuMemCreate have not been freed
@@ -117,6 +118,7 @@ func (s *session) close() {
 		}
 	}
 	s.idleSlabs = nil
+	s.destroyTensorMaps()
 	s.client.Destroy(s.queue.ID())
 }
 

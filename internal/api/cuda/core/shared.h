@@ -43,7 +43,7 @@ struct frame {
 	// The core sets these to have the front change the thread's stack of contexts.
 	bool pop;
 	struct record *push;
-	// For cuLaunchKernel, the core may fill in a permit, and then gives it an epoch that is not zero.
+	// For cuLaunchKernel and cuLaunchKernelEx, the core may fill in a permit, and then gives it an epoch that is not zero.
 	struct permit *permit;
 };
 

@@ -17,6 +17,8 @@ type stream struct {
 	handle  uintptr  // zero for a default stream
 	// blocking says that the stream waits for the legacy stream, and the legacy stream for it.
 	blocking bool
+	// attributes holds what the program has set.
+	attributes map[abi.CUlaunchAttributeID]abi.CUlaunchAttributeValue
 
 	last     uint64 // the stream's newest op, as session.submitted counts
 	deferred fifo.Queue[*step]

@@ -101,6 +101,8 @@ func (d *Driver) Create(c *command.Command) ([]byte, *worker.Failure) {
 		return nil, d.createLiterals(c, spec.Literals)
 	case spec.Function != nil:
 		return d.createFunction(c, spec.Function)
+	case spec.TensorMap != nil:
+		return d.createTensorMap(c.Object, spec.TensorMap)
 	case spec.Texture != nil:
 		return nil, d.createTexture(c.Object, spec.Texture)
 	}
@@ -192,6 +194,8 @@ func (d *Driver) Query(c *command.Command) ([]byte, *worker.Failure) {
 		return d.limit(q.Limit)
 	case q.Occupancy != nil:
 		return d.occupancy(q.Occupancy)
+	case q.TensorMap != nil:
+		return d.encodeTensorMap(q.TensorMap)
 	case q.Link != nil:
 		return d.link(q.Link)
 	case q.Library != nil:

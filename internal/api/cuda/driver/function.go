@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"encoding/hex"
+
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/native"
 	"durans/internal/api/cuda/op"
@@ -109,6 +111,21 @@ func (d *Driver) occupancy(q *op.OccupancyQuestion) ([]byte, *worker.Failure) {
 	case op.AvailableSharedMemory:
 		r := native.OccupancyAvailableDynamicSMemPerBlock(&shared, f.handle, q.Blocks, q.Threads)
 		return op.Marshal(op.Numbers{shared}), classify(r)
+	case op.ActiveClusters:
+		return f.askAboutClusters(q, native.OccupancyMaxActiveClusters)
+	case op.PotentialClusterSize:
+		return f.askAboutClusters(q, native.OccupancyMaxPotentialClusterSize)
 	}
 	return nil, malformed(errNoSpec)
+}
+
+func (f *function) askAboutClusters(q *op.OccupancyQuestion, ask func(*int32, abi.CUfunction, *abi.CUlaunchConfig) abi.CUresult) ([]byte, *worker.Failure) {
+	attributes, err := hex.DecodeString(q.Attributes)
+	if err != nil {
+		return nil, malformed(err)
+	}
+	l := launcher{work: op.Launch{Grid: q.Grid, Block: q.Block, SharedMemory: uint32(q.SharedMemory), Attributes: attributes}}
+	var count int32
+	r := ask(&count, f.handle, l.configure(f.module.device.stream))
+	return op.Marshal(op.Numbers{uint64(count)}), classify(r)
 }

@@ -3,6 +3,7 @@ package driver
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/native"
@@ -65,14 +66,19 @@ func (l *launcher) run(f *function, stream abi.CUstream) abi.CUresult {
 	if len(l.work.Attributes) == 0 {
 		return native.LaunchKernel(f.handle, grid[0], grid[1], grid[2], block[0], block[1], block[2], l.work.SharedMemory, stream, params, nil)
 	}
-	l.attributes = l.attributes[:0]
-	for rest := l.work.Attributes; len(rest) > 0; {
-		l.attributes = append(l.attributes, abi.CUlaunchAttribute{})
-		rest = rest[copy(abi.BytesOf(&l.attributes[len(l.attributes)-1]), rest):]
-	}
+	return native.LaunchKernelEx(l.configure(stream), f.handle, params, nil)
+}
+
+// configure returns the configuration of the launcher's work.
+func (l *launcher) configure(stream abi.CUstream) *abi.CUlaunchConfig {
+	grid, block := l.work.Grid, l.work.Block
+	l.attributes = slices.AppendSeq(l.attributes[:0], op.LaunchAttributes(l.work.Attributes))
 	l.config = abi.CUlaunchConfig{
 		GridDimX: grid[0], GridDimY: grid[1], GridDimZ: grid[2], BlockDimX: block[0], BlockDimY: block[1], BlockDimZ: block[2],
-		SharedMemBytes: l.work.SharedMemory, HStream: stream, Attrs: &l.attributes[0], NumAttrs: uint32(len(l.attributes)),
+		SharedMemBytes: l.work.SharedMemory, HStream: stream, NumAttrs: uint32(len(l.attributes)),
 	}
-	return native.LaunchKernelEx(&l.config, f.handle, params, nil)
+	if len(l.attributes) > 0 {
+		l.config.Attrs = &l.attributes[0]
+	}
+	return &l.config
 }

@@ -50,7 +50,8 @@ static inline enum record_kind record_kind(const void *handle) {
 // batch.c
 
 extern struct batch batch;
-// batch_launch reports whether it has taken a call of cuLaunchKernel. If not, keep_permit should follow the core's taking of the call.
+// batch_launch reports whether it has taken a call of cuLaunchKernel or cuLaunchKernelEx.
+// If not, keep_permit should follow the core's taking of the call.
 bool batch_launch(const struct frame *call);
 void keep_permit(const struct frame *call);
 

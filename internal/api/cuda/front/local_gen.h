@@ -3,8 +3,8 @@
 // The calls that the front answers by itself. One that takes a stream is first told whether the null stream is the thread's own.
 #pragma once
 
-// The number of the one forwarded call that the front may take by itself.
-enum { LAUNCH_KERNEL = 53 };
+// The numbers of the forwarded calls that the front may take by itself.
+enum { LAUNCH_KERNEL = 53, LAUNCH_KERNEL_EX = 54 };
 
 CUresult local_cuInit(unsigned flags);
 CUresult local_cuDriverGetVersion(int *version);

@@ -91,7 +91,7 @@ CUresult forward(uint32_t number, bool per_thread, uint64_t *args) {
 	if (self->in_host_function) return CUDA_ERROR_NOT_PERMITTED;
 	struct frame frame = {.number = number, .per_thread = per_thread, .args = args, .thread = (uintptr_t)self, .current = self->current};
 	struct permit permit;
-	if (number == LAUNCH_KERNEL) {
+	if (number == LAUNCH_KERNEL || number == LAUNCH_KERNEL_EX) {
 		if (batch_launch(&frame)) return CUDA_SUCCESS;
 		permit.epoch = 0;
 		frame.permit = &permit;

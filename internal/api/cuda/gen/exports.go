@@ -17,8 +17,11 @@ func forwarded(l libraries) []table.Call {
 func printLocalPrototypes(p *printer, l libraries) {
 	p.Line("// The calls that the front answers by itself. One that takes a stream is first told whether the null stream is the thread's own.")
 	p.Line("#pragma once\n")
-	launch := slices.IndexFunc(forwarded(l), func(c table.Call) bool { return c.Symbol == "cuLaunchKernel" })
-	p.Line("// The number of the one forwarded call that the front may take by itself.\nenum { LAUNCH_KERNEL = %d };\n", launch)
+	numberOf := func(symbol string) int {
+		return slices.IndexFunc(forwarded(l), func(c table.Call) bool { return c.Symbol == symbol })
+	}
+	p.Line("// The numbers of the forwarded calls that the front may take by itself.")
+	p.Line("enum { LAUNCH_KERNEL = %d, LAUNCH_KERNEL_EX = %d };\n", numberOf("cuLaunchKernel"), numberOf("cuLaunchKernelEx"))
 	for _, c := range l.driver.CallsOf(table.Local) {
 		params := table.CParams(c.Params)
 		if c.PerThread != "" {

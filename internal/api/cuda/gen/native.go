@@ -32,8 +32,9 @@ func printNative(p *printer, l libraries) {
 }
 
 // nativeType is goType, except that the worker's own memory is passed as a pointer, which keeps the memory alive during the call.
+// A parameter with the name "address" is a device's, which Go must not take for a pointer.
 func nativeType(v table.Variable) string {
-	if unqualified(v) == "void" && v.Stars == 1 {
+	if unqualified(v) == "void" && v.Stars == 1 && v.Name != "address" {
 		return "unsafe.Pointer"
 	}
 	return goType(v, "abi.")

@@ -120,6 +120,8 @@ var symbols = [...]string{
 	"cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
 	"cuOccupancyMaxPotentialBlockSize",
 	"cuOccupancyMaxPotentialBlockSizeWithFlags",
+	"cuOccupancyMaxActiveClusters",
+	"cuOccupancyMaxPotentialClusterSize",
 	"cuOccupancyAvailableDynamicSMemPerBlock",
 	"cuMemGetInfo_v2",
 	"cuMemAlloc_v2",
@@ -197,9 +199,16 @@ var symbols = [...]string{
 	"cuSurfObjectCreate",
 	"cuSurfObjectDestroy",
 	"cuSurfObjectGetResourceDesc",
+	"cuTensorMapEncodeTiled",
+	"cuTensorMapEncodeIm2col",
+	"cuTensorMapEncodeIm2colWide",
+	"cuTensorMapReplaceAddress",
 	"cuStreamCreate",
 	"cuStreamCreateWithPriority",
 	"cuStreamDestroy_v2",
+	"cuStreamGetAttribute",
+	"cuStreamSetAttribute",
+	"cuStreamCopyAttributes",
 	"cuStreamGetFlags",
 	"cuStreamGetPriority",
 	"cuStreamGetId",
@@ -791,572 +800,617 @@ func OccupancyMaxPotentialBlockSizeWithFlags(blocks *int32, threads *int32, func
 	return call(110, uintptr(unsafe.Pointer(blocks)), uintptr(unsafe.Pointer(threads)), uintptr(function), uintptr(sharedBytesOf), uintptr(sharedBytes), uintptr(limit), uintptr(flags))
 }
 
+// OccupancyMaxActiveClusters calls cuOccupancyMaxActiveClusters.
+func OccupancyMaxActiveClusters(clusters *int32, function abi.CUfunction, config *abi.CUlaunchConfig) abi.CUresult {
+	return call(111, uintptr(unsafe.Pointer(clusters)), uintptr(function), uintptr(unsafe.Pointer(config)))
+}
+
+// OccupancyMaxPotentialClusterSize calls cuOccupancyMaxPotentialClusterSize.
+func OccupancyMaxPotentialClusterSize(blocks *int32, function abi.CUfunction, config *abi.CUlaunchConfig) abi.CUresult {
+	return call(112, uintptr(unsafe.Pointer(blocks)), uintptr(function), uintptr(unsafe.Pointer(config)))
+}
+
 // OccupancyAvailableDynamicSMemPerBlock calls cuOccupancyAvailableDynamicSMemPerBlock.
 func OccupancyAvailableDynamicSMemPerBlock(sharedBytes *uint64, function abi.CUfunction, blocks int32, threads int32) abi.CUresult {
-	return call(111, uintptr(unsafe.Pointer(sharedBytes)), uintptr(function), uintptr(blocks), uintptr(threads))
+	return call(113, uintptr(unsafe.Pointer(sharedBytes)), uintptr(function), uintptr(blocks), uintptr(threads))
 }
 
 // MemGetInfo calls cuMemGetInfo_v2.
 func MemGetInfo(free *uint64, total *uint64) abi.CUresult {
-	return call(112, uintptr(unsafe.Pointer(free)), uintptr(unsafe.Pointer(total)))
+	return call(114, uintptr(unsafe.Pointer(free)), uintptr(unsafe.Pointer(total)))
 }
 
 // MemAlloc calls cuMemAlloc_v2.
 func MemAlloc(address *abi.CUdeviceptr, bytes uint64) abi.CUresult {
-	return call(113, uintptr(unsafe.Pointer(address)), uintptr(bytes))
+	return call(115, uintptr(unsafe.Pointer(address)), uintptr(bytes))
 }
 
 // MemAllocPitch calls cuMemAllocPitch_v2.
 func MemAllocPitch(address *abi.CUdeviceptr, pitch *uint64, width uint64, height uint64, elementBytes uint32) abi.CUresult {
-	return call(114, uintptr(unsafe.Pointer(address)), uintptr(unsafe.Pointer(pitch)), uintptr(width), uintptr(height), uintptr(elementBytes))
+	return call(116, uintptr(unsafe.Pointer(address)), uintptr(unsafe.Pointer(pitch)), uintptr(width), uintptr(height), uintptr(elementBytes))
 }
 
 // MemFree calls cuMemFree_v2.
 func MemFree(address abi.CUdeviceptr) abi.CUresult {
-	return call(115, uintptr(address))
+	return call(117, uintptr(address))
 }
 
 // MemGetAddressRange calls cuMemGetAddressRange_v2.
 func MemGetAddressRange(base *abi.CUdeviceptr, bytes *uint64, address abi.CUdeviceptr) abi.CUresult {
-	return call(116, uintptr(unsafe.Pointer(base)), uintptr(unsafe.Pointer(bytes)), uintptr(address))
+	return call(118, uintptr(unsafe.Pointer(base)), uintptr(unsafe.Pointer(bytes)), uintptr(address))
 }
 
 // MemAllocHost calls cuMemAllocHost_v2.
 func MemAllocHost(pointer *abi.Pointer, bytes uint64) abi.CUresult {
-	return call(117, uintptr(unsafe.Pointer(pointer)), uintptr(bytes))
+	return call(119, uintptr(unsafe.Pointer(pointer)), uintptr(bytes))
 }
 
 // MemHostAlloc calls cuMemHostAlloc.
 func MemHostAlloc(pointer *abi.Pointer, bytes uint64, flags uint32) abi.CUresult {
-	return call(118, uintptr(unsafe.Pointer(pointer)), uintptr(bytes), uintptr(flags))
+	return call(120, uintptr(unsafe.Pointer(pointer)), uintptr(bytes), uintptr(flags))
 }
 
 // MemFreeHost calls cuMemFreeHost.
 func MemFreeHost(pointer unsafe.Pointer) abi.CUresult {
-	return call(119, uintptr(pointer))
+	return call(121, uintptr(pointer))
 }
 
 // MemHostRegister calls cuMemHostRegister_v2.
 func MemHostRegister(pointer unsafe.Pointer, bytes uint64, flags uint32) abi.CUresult {
-	return call(120, uintptr(pointer), uintptr(bytes), uintptr(flags))
+	return call(122, uintptr(pointer), uintptr(bytes), uintptr(flags))
 }
 
 // MemHostUnregister calls cuMemHostUnregister.
 func MemHostUnregister(pointer unsafe.Pointer) abi.CUresult {
-	return call(121, uintptr(pointer))
+	return call(123, uintptr(pointer))
 }
 
 // MemHostGetFlags calls cuMemHostGetFlags.
 func MemHostGetFlags(flags *uint32, pointer unsafe.Pointer) abi.CUresult {
-	return call(122, uintptr(unsafe.Pointer(flags)), uintptr(pointer))
+	return call(124, uintptr(unsafe.Pointer(flags)), uintptr(pointer))
 }
 
 // PointerGetAttribute calls cuPointerGetAttribute.
 func PointerGetAttribute(value unsafe.Pointer, attribute abi.CUpointer_attribute, address abi.CUdeviceptr) abi.CUresult {
-	return call(123, uintptr(value), uintptr(attribute), uintptr(address))
+	return call(125, uintptr(value), uintptr(attribute), uintptr(address))
 }
 
 // PointerGetAttributes calls cuPointerGetAttributes.
 func PointerGetAttributes(count uint32, attributes *abi.CUpointer_attribute, values *abi.Pointer, address abi.CUdeviceptr) abi.CUresult {
-	return call(124, uintptr(count), uintptr(unsafe.Pointer(attributes)), uintptr(unsafe.Pointer(values)), uintptr(address))
+	return call(126, uintptr(count), uintptr(unsafe.Pointer(attributes)), uintptr(unsafe.Pointer(values)), uintptr(address))
 }
 
 // PointerSetAttribute calls cuPointerSetAttribute.
 func PointerSetAttribute(value unsafe.Pointer, attribute abi.CUpointer_attribute, address abi.CUdeviceptr) abi.CUresult {
-	return call(125, uintptr(value), uintptr(attribute), uintptr(address))
+	return call(127, uintptr(value), uintptr(attribute), uintptr(address))
 }
 
 // MemAllocAsync calls cuMemAllocAsync.
 func MemAllocAsync(address *abi.CUdeviceptr, bytes uint64, stream abi.CUstream) abi.CUresult {
-	return call(126, uintptr(unsafe.Pointer(address)), uintptr(bytes), uintptr(stream))
+	return call(128, uintptr(unsafe.Pointer(address)), uintptr(bytes), uintptr(stream))
 }
 
 // MemAllocFromPoolAsync calls cuMemAllocFromPoolAsync.
 func MemAllocFromPoolAsync(address *abi.CUdeviceptr, bytes uint64, pool abi.CUmemoryPool, stream abi.CUstream) abi.CUresult {
-	return call(127, uintptr(unsafe.Pointer(address)), uintptr(bytes), uintptr(pool), uintptr(stream))
+	return call(129, uintptr(unsafe.Pointer(address)), uintptr(bytes), uintptr(pool), uintptr(stream))
 }
 
 // MemFreeAsync calls cuMemFreeAsync.
 func MemFreeAsync(address abi.CUdeviceptr, stream abi.CUstream) abi.CUresult {
-	return call(128, uintptr(address), uintptr(stream))
+	return call(130, uintptr(address), uintptr(stream))
 }
 
 // DeviceGetDefaultMemPool calls cuDeviceGetDefaultMemPool.
 func DeviceGetDefaultMemPool(pool *abi.CUmemoryPool, device abi.CUdevice) abi.CUresult {
-	return call(129, uintptr(unsafe.Pointer(pool)), uintptr(device))
+	return call(131, uintptr(unsafe.Pointer(pool)), uintptr(device))
 }
 
 // DeviceGetMemPool calls cuDeviceGetMemPool.
 func DeviceGetMemPool(pool *abi.CUmemoryPool, device abi.CUdevice) abi.CUresult {
-	return call(130, uintptr(unsafe.Pointer(pool)), uintptr(device))
+	return call(132, uintptr(unsafe.Pointer(pool)), uintptr(device))
 }
 
 // DeviceSetMemPool calls cuDeviceSetMemPool.
 func DeviceSetMemPool(device abi.CUdevice, pool abi.CUmemoryPool) abi.CUresult {
-	return call(131, uintptr(device), uintptr(pool))
+	return call(133, uintptr(device), uintptr(pool))
 }
 
 // MemPoolCreate calls cuMemPoolCreate.
 func MemPoolCreate(pool *abi.CUmemoryPool, properties *abi.CUmemPoolProps) abi.CUresult {
-	return call(132, uintptr(unsafe.Pointer(pool)), uintptr(unsafe.Pointer(properties)))
+	return call(134, uintptr(unsafe.Pointer(pool)), uintptr(unsafe.Pointer(properties)))
 }
 
 // MemPoolDestroy calls cuMemPoolDestroy.
 func MemPoolDestroy(pool abi.CUmemoryPool) abi.CUresult {
-	return call(133, uintptr(pool))
+	return call(135, uintptr(pool))
 }
 
 // MemPoolGetAttribute calls cuMemPoolGetAttribute.
 func MemPoolGetAttribute(pool abi.CUmemoryPool, attribute abi.CUmemPool_attribute, value unsafe.Pointer) abi.CUresult {
-	return call(134, uintptr(pool), uintptr(attribute), uintptr(value))
+	return call(136, uintptr(pool), uintptr(attribute), uintptr(value))
 }
 
 // MemPoolSetAttribute calls cuMemPoolSetAttribute.
 func MemPoolSetAttribute(pool abi.CUmemoryPool, attribute abi.CUmemPool_attribute, value unsafe.Pointer) abi.CUresult {
-	return call(135, uintptr(pool), uintptr(attribute), uintptr(value))
+	return call(137, uintptr(pool), uintptr(attribute), uintptr(value))
 }
 
 // MemPoolGetAccess calls cuMemPoolGetAccess.
 func MemPoolGetAccess(flags *abi.CUmemAccess_flags, pool abi.CUmemoryPool, location *abi.CUmemLocation) abi.CUresult {
-	return call(136, uintptr(unsafe.Pointer(flags)), uintptr(pool), uintptr(unsafe.Pointer(location)))
+	return call(138, uintptr(unsafe.Pointer(flags)), uintptr(pool), uintptr(unsafe.Pointer(location)))
 }
 
 // MemPoolSetAccess calls cuMemPoolSetAccess.
 func MemPoolSetAccess(pool abi.CUmemoryPool, access *abi.CUmemAccessDesc, count uint64) abi.CUresult {
-	return call(137, uintptr(pool), uintptr(unsafe.Pointer(access)), uintptr(count))
+	return call(139, uintptr(pool), uintptr(unsafe.Pointer(access)), uintptr(count))
 }
 
 // MemPoolTrimTo calls cuMemPoolTrimTo.
 func MemPoolTrimTo(pool abi.CUmemoryPool, keep uint64) abi.CUresult {
-	return call(138, uintptr(pool), uintptr(keep))
+	return call(140, uintptr(pool), uintptr(keep))
 }
 
 // Memcpy calls cuMemcpy.
 func Memcpy(to abi.CUdeviceptr, from abi.CUdeviceptr, bytes uint64) abi.CUresult {
-	return call(139, uintptr(to), uintptr(from), uintptr(bytes))
+	return call(141, uintptr(to), uintptr(from), uintptr(bytes))
 }
 
 // MemcpyAsync calls cuMemcpyAsync.
 func MemcpyAsync(to abi.CUdeviceptr, from abi.CUdeviceptr, bytes uint64, stream abi.CUstream) abi.CUresult {
-	return call(140, uintptr(to), uintptr(from), uintptr(bytes), uintptr(stream))
+	return call(142, uintptr(to), uintptr(from), uintptr(bytes), uintptr(stream))
 }
 
 // MemcpyPeer calls cuMemcpyPeer.
 func MemcpyPeer(to abi.CUdeviceptr, toContext abi.CUcontext, from abi.CUdeviceptr, fromContext abi.CUcontext, bytes uint64) abi.CUresult {
-	return call(141, uintptr(to), uintptr(toContext), uintptr(from), uintptr(fromContext), uintptr(bytes))
+	return call(143, uintptr(to), uintptr(toContext), uintptr(from), uintptr(fromContext), uintptr(bytes))
 }
 
 // MemcpyPeerAsync calls cuMemcpyPeerAsync.
 func MemcpyPeerAsync(to abi.CUdeviceptr, toContext abi.CUcontext, from abi.CUdeviceptr, fromContext abi.CUcontext, bytes uint64, stream abi.CUstream) abi.CUresult {
-	return call(142, uintptr(to), uintptr(toContext), uintptr(from), uintptr(fromContext), uintptr(bytes), uintptr(stream))
+	return call(144, uintptr(to), uintptr(toContext), uintptr(from), uintptr(fromContext), uintptr(bytes), uintptr(stream))
 }
 
 // MemcpyHtoD calls cuMemcpyHtoD_v2.
 func MemcpyHtoD(to abi.CUdeviceptr, from unsafe.Pointer, bytes uint64) abi.CUresult {
-	return call(143, uintptr(to), uintptr(from), uintptr(bytes))
+	return call(145, uintptr(to), uintptr(from), uintptr(bytes))
 }
 
 // MemcpyHtoDAsync calls cuMemcpyHtoDAsync_v2.
 func MemcpyHtoDAsync(to abi.CUdeviceptr, from unsafe.Pointer, bytes uint64, stream abi.CUstream) abi.CUresult {
-	return call(144, uintptr(to), uintptr(from), uintptr(bytes), uintptr(stream))
+	return call(146, uintptr(to), uintptr(from), uintptr(bytes), uintptr(stream))
 }
 
 // MemcpyDtoH calls cuMemcpyDtoH_v2.
 func MemcpyDtoH(to unsafe.Pointer, from abi.CUdeviceptr, bytes uint64) abi.CUresult {
-	return call(145, uintptr(to), uintptr(from), uintptr(bytes))
+	return call(147, uintptr(to), uintptr(from), uintptr(bytes))
 }
 
 // MemcpyDtoHAsync calls cuMemcpyDtoHAsync_v2.
 func MemcpyDtoHAsync(to unsafe.Pointer, from abi.CUdeviceptr, bytes uint64, stream abi.CUstream) abi.CUresult {
-	return call(146, uintptr(to), uintptr(from), uintptr(bytes), uintptr(stream))
+	return call(148, uintptr(to), uintptr(from), uintptr(bytes), uintptr(stream))
 }
 
 // MemcpyDtoD calls cuMemcpyDtoD_v2.
 func MemcpyDtoD(to abi.CUdeviceptr, from abi.CUdeviceptr, bytes uint64) abi.CUresult {
-	return call(147, uintptr(to), uintptr(from), uintptr(bytes))
+	return call(149, uintptr(to), uintptr(from), uintptr(bytes))
 }
 
 // MemcpyDtoDAsync calls cuMemcpyDtoDAsync_v2.
 func MemcpyDtoDAsync(to abi.CUdeviceptr, from abi.CUdeviceptr, bytes uint64, stream abi.CUstream) abi.CUresult {
-	return call(148, uintptr(to), uintptr(from), uintptr(bytes), uintptr(stream))
+	return call(150, uintptr(to), uintptr(from), uintptr(bytes), uintptr(stream))
 }
 
 // MemcpyDtoA calls cuMemcpyDtoA_v2.
 func MemcpyDtoA(to abi.CUarray, toOffset uint64, from abi.CUdeviceptr, bytes uint64) abi.CUresult {
-	return call(149, uintptr(to), uintptr(toOffset), uintptr(from), uintptr(bytes))
+	return call(151, uintptr(to), uintptr(toOffset), uintptr(from), uintptr(bytes))
 }
 
 // MemcpyAtoD calls cuMemcpyAtoD_v2.
 func MemcpyAtoD(to abi.CUdeviceptr, from abi.CUarray, fromOffset uint64, bytes uint64) abi.CUresult {
-	return call(150, uintptr(to), uintptr(from), uintptr(fromOffset), uintptr(bytes))
+	return call(152, uintptr(to), uintptr(from), uintptr(fromOffset), uintptr(bytes))
 }
 
 // MemcpyHtoA calls cuMemcpyHtoA_v2.
 func MemcpyHtoA(to abi.CUarray, toOffset uint64, from unsafe.Pointer, bytes uint64) abi.CUresult {
-	return call(151, uintptr(to), uintptr(toOffset), uintptr(from), uintptr(bytes))
+	return call(153, uintptr(to), uintptr(toOffset), uintptr(from), uintptr(bytes))
 }
 
 // MemcpyHtoAAsync calls cuMemcpyHtoAAsync_v2.
 func MemcpyHtoAAsync(to abi.CUarray, toOffset uint64, from unsafe.Pointer, bytes uint64, stream abi.CUstream) abi.CUresult {
-	return call(152, uintptr(to), uintptr(toOffset), uintptr(from), uintptr(bytes), uintptr(stream))
+	return call(154, uintptr(to), uintptr(toOffset), uintptr(from), uintptr(bytes), uintptr(stream))
 }
 
 // MemcpyAtoH calls cuMemcpyAtoH_v2.
 func MemcpyAtoH(to unsafe.Pointer, from abi.CUarray, fromOffset uint64, bytes uint64) abi.CUresult {
-	return call(153, uintptr(to), uintptr(from), uintptr(fromOffset), uintptr(bytes))
+	return call(155, uintptr(to), uintptr(from), uintptr(fromOffset), uintptr(bytes))
 }
 
 // MemcpyAtoHAsync calls cuMemcpyAtoHAsync_v2.
 func MemcpyAtoHAsync(to unsafe.Pointer, from abi.CUarray, fromOffset uint64, bytes uint64, stream abi.CUstream) abi.CUresult {
-	return call(154, uintptr(to), uintptr(from), uintptr(fromOffset), uintptr(bytes), uintptr(stream))
+	return call(156, uintptr(to), uintptr(from), uintptr(fromOffset), uintptr(bytes), uintptr(stream))
 }
 
 // MemcpyAtoA calls cuMemcpyAtoA_v2.
 func MemcpyAtoA(to abi.CUarray, toOffset uint64, from abi.CUarray, fromOffset uint64, bytes uint64) abi.CUresult {
-	return call(155, uintptr(to), uintptr(toOffset), uintptr(from), uintptr(fromOffset), uintptr(bytes))
+	return call(157, uintptr(to), uintptr(toOffset), uintptr(from), uintptr(fromOffset), uintptr(bytes))
 }
 
 // Memcpy2D calls cuMemcpy2D_v2.
 func Memcpy2D(shape *abi.CUDA_MEMCPY2D) abi.CUresult {
-	return call(156, uintptr(unsafe.Pointer(shape)))
+	return call(158, uintptr(unsafe.Pointer(shape)))
 }
 
 // Memcpy2DUnaligned calls cuMemcpy2DUnaligned_v2.
 func Memcpy2DUnaligned(shape *abi.CUDA_MEMCPY2D) abi.CUresult {
-	return call(157, uintptr(unsafe.Pointer(shape)))
+	return call(159, uintptr(unsafe.Pointer(shape)))
 }
 
 // Memcpy2DAsync calls cuMemcpy2DAsync_v2.
 func Memcpy2DAsync(shape *abi.CUDA_MEMCPY2D, stream abi.CUstream) abi.CUresult {
-	return call(158, uintptr(unsafe.Pointer(shape)), uintptr(stream))
+	return call(160, uintptr(unsafe.Pointer(shape)), uintptr(stream))
 }
 
 // Memcpy3D calls cuMemcpy3D_v2.
 func Memcpy3D(shape *abi.CUDA_MEMCPY3D) abi.CUresult {
-	return call(159, uintptr(unsafe.Pointer(shape)))
+	return call(161, uintptr(unsafe.Pointer(shape)))
 }
 
 // Memcpy3DAsync calls cuMemcpy3DAsync_v2.
 func Memcpy3DAsync(shape *abi.CUDA_MEMCPY3D, stream abi.CUstream) abi.CUresult {
-	return call(160, uintptr(unsafe.Pointer(shape)), uintptr(stream))
+	return call(162, uintptr(unsafe.Pointer(shape)), uintptr(stream))
 }
 
 // Memcpy3DPeer calls cuMemcpy3DPeer.
 func Memcpy3DPeer(shape *abi.CUDA_MEMCPY3D_PEER) abi.CUresult {
-	return call(161, uintptr(unsafe.Pointer(shape)))
+	return call(163, uintptr(unsafe.Pointer(shape)))
 }
 
 // Memcpy3DPeerAsync calls cuMemcpy3DPeerAsync.
 func Memcpy3DPeerAsync(shape *abi.CUDA_MEMCPY3D_PEER, stream abi.CUstream) abi.CUresult {
-	return call(162, uintptr(unsafe.Pointer(shape)), uintptr(stream))
+	return call(164, uintptr(unsafe.Pointer(shape)), uintptr(stream))
 }
 
 // MemsetD8 calls cuMemsetD8_v2.
 func MemsetD8(to abi.CUdeviceptr, value byte, count uint64) abi.CUresult {
-	return call(163, uintptr(to), uintptr(value), uintptr(count))
+	return call(165, uintptr(to), uintptr(value), uintptr(count))
 }
 
 // MemsetD16 calls cuMemsetD16_v2.
 func MemsetD16(to abi.CUdeviceptr, value uint16, count uint64) abi.CUresult {
-	return call(164, uintptr(to), uintptr(value), uintptr(count))
+	return call(166, uintptr(to), uintptr(value), uintptr(count))
 }
 
 // MemsetD32 calls cuMemsetD32_v2.
 func MemsetD32(to abi.CUdeviceptr, value uint32, count uint64) abi.CUresult {
-	return call(165, uintptr(to), uintptr(value), uintptr(count))
+	return call(167, uintptr(to), uintptr(value), uintptr(count))
 }
 
 // MemsetD8Async calls cuMemsetD8Async.
 func MemsetD8Async(to abi.CUdeviceptr, value byte, count uint64, stream abi.CUstream) abi.CUresult {
-	return call(166, uintptr(to), uintptr(value), uintptr(count), uintptr(stream))
+	return call(168, uintptr(to), uintptr(value), uintptr(count), uintptr(stream))
 }
 
 // MemsetD16Async calls cuMemsetD16Async.
 func MemsetD16Async(to abi.CUdeviceptr, value uint16, count uint64, stream abi.CUstream) abi.CUresult {
-	return call(167, uintptr(to), uintptr(value), uintptr(count), uintptr(stream))
+	return call(169, uintptr(to), uintptr(value), uintptr(count), uintptr(stream))
 }
 
 // MemsetD32Async calls cuMemsetD32Async.
 func MemsetD32Async(to abi.CUdeviceptr, value uint32, count uint64, stream abi.CUstream) abi.CUresult {
-	return call(168, uintptr(to), uintptr(value), uintptr(count), uintptr(stream))
+	return call(170, uintptr(to), uintptr(value), uintptr(count), uintptr(stream))
 }
 
 // MemsetD2D8 calls cuMemsetD2D8_v2.
 func MemsetD2D8(to abi.CUdeviceptr, pitch uint64, value byte, width uint64, height uint64) abi.CUresult {
-	return call(169, uintptr(to), uintptr(pitch), uintptr(value), uintptr(width), uintptr(height))
+	return call(171, uintptr(to), uintptr(pitch), uintptr(value), uintptr(width), uintptr(height))
 }
 
 // MemsetD2D16 calls cuMemsetD2D16_v2.
 func MemsetD2D16(to abi.CUdeviceptr, pitch uint64, value uint16, width uint64, height uint64) abi.CUresult {
-	return call(170, uintptr(to), uintptr(pitch), uintptr(value), uintptr(width), uintptr(height))
+	return call(172, uintptr(to), uintptr(pitch), uintptr(value), uintptr(width), uintptr(height))
 }
 
 // MemsetD2D32 calls cuMemsetD2D32_v2.
 func MemsetD2D32(to abi.CUdeviceptr, pitch uint64, value uint32, width uint64, height uint64) abi.CUresult {
-	return call(171, uintptr(to), uintptr(pitch), uintptr(value), uintptr(width), uintptr(height))
+	return call(173, uintptr(to), uintptr(pitch), uintptr(value), uintptr(width), uintptr(height))
 }
 
 // MemsetD2D8Async calls cuMemsetD2D8Async.
 func MemsetD2D8Async(to abi.CUdeviceptr, pitch uint64, value byte, width uint64, height uint64, stream abi.CUstream) abi.CUresult {
-	return call(172, uintptr(to), uintptr(pitch), uintptr(value), uintptr(width), uintptr(height), uintptr(stream))
+	return call(174, uintptr(to), uintptr(pitch), uintptr(value), uintptr(width), uintptr(height), uintptr(stream))
 }
 
 // MemsetD2D16Async calls cuMemsetD2D16Async.
 func MemsetD2D16Async(to abi.CUdeviceptr, pitch uint64, value uint16, width uint64, height uint64, stream abi.CUstream) abi.CUresult {
-	return call(173, uintptr(to), uintptr(pitch), uintptr(value), uintptr(width), uintptr(height), uintptr(stream))
+	return call(175, uintptr(to), uintptr(pitch), uintptr(value), uintptr(width), uintptr(height), uintptr(stream))
 }
 
 // MemsetD2D32Async calls cuMemsetD2D32Async.
 func MemsetD2D32Async(to abi.CUdeviceptr, pitch uint64, value uint32, width uint64, height uint64, stream abi.CUstream) abi.CUresult {
-	return call(174, uintptr(to), uintptr(pitch), uintptr(value), uintptr(width), uintptr(height), uintptr(stream))
+	return call(176, uintptr(to), uintptr(pitch), uintptr(value), uintptr(width), uintptr(height), uintptr(stream))
 }
 
 // ArrayCreate calls cuArrayCreate_v2.
 func ArrayCreate(array *abi.CUarray, descriptor *abi.CUDA_ARRAY_DESCRIPTOR) abi.CUresult {
-	return call(175, uintptr(unsafe.Pointer(array)), uintptr(unsafe.Pointer(descriptor)))
+	return call(177, uintptr(unsafe.Pointer(array)), uintptr(unsafe.Pointer(descriptor)))
 }
 
 // Array3DCreate calls cuArray3DCreate_v2.
 func Array3DCreate(array *abi.CUarray, descriptor *abi.CUDA_ARRAY3D_DESCRIPTOR) abi.CUresult {
-	return call(176, uintptr(unsafe.Pointer(array)), uintptr(unsafe.Pointer(descriptor)))
+	return call(178, uintptr(unsafe.Pointer(array)), uintptr(unsafe.Pointer(descriptor)))
 }
 
 // ArrayGetDescriptor calls cuArrayGetDescriptor_v2.
 func ArrayGetDescriptor(descriptor *abi.CUDA_ARRAY_DESCRIPTOR, array abi.CUarray) abi.CUresult {
-	return call(177, uintptr(unsafe.Pointer(descriptor)), uintptr(array))
+	return call(179, uintptr(unsafe.Pointer(descriptor)), uintptr(array))
 }
 
 // Array3DGetDescriptor calls cuArray3DGetDescriptor_v2.
 func Array3DGetDescriptor(descriptor *abi.CUDA_ARRAY3D_DESCRIPTOR, array abi.CUarray) abi.CUresult {
-	return call(178, uintptr(unsafe.Pointer(descriptor)), uintptr(array))
+	return call(180, uintptr(unsafe.Pointer(descriptor)), uintptr(array))
 }
 
 // ArrayDestroy calls cuArrayDestroy.
 func ArrayDestroy(array abi.CUarray) abi.CUresult {
-	return call(179, uintptr(array))
+	return call(181, uintptr(array))
 }
 
 // TexObjectCreate calls cuTexObjectCreate.
 func TexObjectCreate(texture *abi.CUtexObject, resource *abi.CUDA_RESOURCE_DESC, sampling *abi.CUDA_TEXTURE_DESC, view *abi.CUDA_RESOURCE_VIEW_DESC) abi.CUresult {
-	return call(180, uintptr(unsafe.Pointer(texture)), uintptr(unsafe.Pointer(resource)), uintptr(unsafe.Pointer(sampling)), uintptr(unsafe.Pointer(view)))
+	return call(182, uintptr(unsafe.Pointer(texture)), uintptr(unsafe.Pointer(resource)), uintptr(unsafe.Pointer(sampling)), uintptr(unsafe.Pointer(view)))
 }
 
 // TexObjectDestroy calls cuTexObjectDestroy.
 func TexObjectDestroy(texture abi.CUtexObject) abi.CUresult {
-	return call(181, uintptr(texture))
+	return call(183, uintptr(texture))
 }
 
 // TexObjectGetResourceDesc calls cuTexObjectGetResourceDesc.
 func TexObjectGetResourceDesc(resource *abi.CUDA_RESOURCE_DESC, texture abi.CUtexObject) abi.CUresult {
-	return call(182, uintptr(unsafe.Pointer(resource)), uintptr(texture))
+	return call(184, uintptr(unsafe.Pointer(resource)), uintptr(texture))
 }
 
 // TexObjectGetTextureDesc calls cuTexObjectGetTextureDesc.
 func TexObjectGetTextureDesc(sampling *abi.CUDA_TEXTURE_DESC, texture abi.CUtexObject) abi.CUresult {
-	return call(183, uintptr(unsafe.Pointer(sampling)), uintptr(texture))
+	return call(185, uintptr(unsafe.Pointer(sampling)), uintptr(texture))
 }
 
 // TexObjectGetResourceViewDesc calls cuTexObjectGetResourceViewDesc.
 func TexObjectGetResourceViewDesc(view *abi.CUDA_RESOURCE_VIEW_DESC, texture abi.CUtexObject) abi.CUresult {
-	return call(184, uintptr(unsafe.Pointer(view)), uintptr(texture))
+	return call(186, uintptr(unsafe.Pointer(view)), uintptr(texture))
 }
 
 // SurfObjectCreate calls cuSurfObjectCreate.
 func SurfObjectCreate(surface *abi.CUsurfObject, resource *abi.CUDA_RESOURCE_DESC) abi.CUresult {
-	return call(185, uintptr(unsafe.Pointer(surface)), uintptr(unsafe.Pointer(resource)))
+	return call(187, uintptr(unsafe.Pointer(surface)), uintptr(unsafe.Pointer(resource)))
 }
 
 // SurfObjectDestroy calls cuSurfObjectDestroy.
 func SurfObjectDestroy(surface abi.CUsurfObject) abi.CUresult {
-	return call(186, uintptr(surface))
+	return call(188, uintptr(surface))
 }
 
 // SurfObjectGetResourceDesc calls cuSurfObjectGetResourceDesc.
 func SurfObjectGetResourceDesc(resource *abi.CUDA_RESOURCE_DESC, surface abi.CUsurfObject) abi.CUresult {
-	return call(187, uintptr(unsafe.Pointer(resource)), uintptr(surface))
+	return call(189, uintptr(unsafe.Pointer(resource)), uintptr(surface))
+}
+
+// TensorMapEncodeTiled calls cuTensorMapEncodeTiled.
+func TensorMapEncodeTiled(out *abi.CUtensorMap, dataType abi.CUtensorMapDataType, rank uint32, address abi.Pointer, sizes *uint64, strides *uint64, box *uint32, elementStrides *uint32, interleave abi.CUtensorMapInterleave, swizzle abi.CUtensorMapSwizzle, promotion abi.CUtensorMapL2promotion, fill abi.CUtensorMapFloatOOBfill) abi.CUresult {
+	return call(190, uintptr(unsafe.Pointer(out)), uintptr(dataType), uintptr(rank), uintptr(address), uintptr(unsafe.Pointer(sizes)), uintptr(unsafe.Pointer(strides)), uintptr(unsafe.Pointer(box)), uintptr(unsafe.Pointer(elementStrides)), uintptr(interleave), uintptr(swizzle), uintptr(promotion), uintptr(fill))
+}
+
+// TensorMapEncodeIm2col calls cuTensorMapEncodeIm2col.
+func TensorMapEncodeIm2col(out *abi.CUtensorMap, dataType abi.CUtensorMapDataType, rank uint32, address abi.Pointer, sizes *uint64, strides *uint64, lowerCorner *int32, upperCorner *int32, channels uint32, pixels uint32, elementStrides *uint32, interleave abi.CUtensorMapInterleave, swizzle abi.CUtensorMapSwizzle, promotion abi.CUtensorMapL2promotion, fill abi.CUtensorMapFloatOOBfill) abi.CUresult {
+	return call(191, uintptr(unsafe.Pointer(out)), uintptr(dataType), uintptr(rank), uintptr(address), uintptr(unsafe.Pointer(sizes)), uintptr(unsafe.Pointer(strides)), uintptr(unsafe.Pointer(lowerCorner)), uintptr(unsafe.Pointer(upperCorner)), uintptr(channels), uintptr(pixels), uintptr(unsafe.Pointer(elementStrides)), uintptr(interleave), uintptr(swizzle), uintptr(promotion), uintptr(fill))
+}
+
+// TensorMapEncodeIm2colWide calls cuTensorMapEncodeIm2colWide.
+func TensorMapEncodeIm2colWide(out *abi.CUtensorMap, dataType abi.CUtensorMapDataType, rank uint32, address abi.Pointer, sizes *uint64, strides *uint64, lowerCorner int32, upperCorner int32, channels uint32, pixels uint32, elementStrides *uint32, interleave abi.CUtensorMapInterleave, mode abi.CUtensorMapIm2ColWideMode, swizzle abi.CUtensorMapSwizzle, promotion abi.CUtensorMapL2promotion, fill abi.CUtensorMapFloatOOBfill) abi.CUresult {
+	return call(192, uintptr(unsafe.Pointer(out)), uintptr(dataType), uintptr(rank), uintptr(address), uintptr(unsafe.Pointer(sizes)), uintptr(unsafe.Pointer(strides)), uintptr(lowerCorner), uintptr(upperCorner), uintptr(channels), uintptr(pixels), uintptr(unsafe.Pointer(elementStrides)), uintptr(interleave), uintptr(mode), uintptr(swizzle), uintptr(promotion), uintptr(fill))
+}
+
+// TensorMapReplaceAddress calls cuTensorMapReplaceAddress.
+func TensorMapReplaceAddress(out *abi.CUtensorMap, address abi.Pointer) abi.CUresult {
+	return call(193, uintptr(unsafe.Pointer(out)), uintptr(address))
 }
 
 // StreamCreate calls cuStreamCreate.
 func StreamCreate(stream *abi.CUstream, flags uint32) abi.CUresult {
-	return call(188, uintptr(unsafe.Pointer(stream)), uintptr(flags))
+	return call(194, uintptr(unsafe.Pointer(stream)), uintptr(flags))
 }
 
 // StreamCreateWithPriority calls cuStreamCreateWithPriority.
 func StreamCreateWithPriority(stream *abi.CUstream, flags uint32, priority int32) abi.CUresult {
-	return call(189, uintptr(unsafe.Pointer(stream)), uintptr(flags), uintptr(priority))
+	return call(195, uintptr(unsafe.Pointer(stream)), uintptr(flags), uintptr(priority))
 }
 
 // StreamDestroy calls cuStreamDestroy_v2.
 func StreamDestroy(stream abi.CUstream) abi.CUresult {
-	return call(190, uintptr(stream))
+	return call(196, uintptr(stream))
+}
+
+// StreamGetAttribute calls cuStreamGetAttribute.
+func StreamGetAttribute(stream abi.CUstream, attribute abi.CUlaunchAttributeID, value *abi.CUlaunchAttributeValue) abi.CUresult {
+	return call(197, uintptr(stream), uintptr(attribute), uintptr(unsafe.Pointer(value)))
+}
+
+// StreamSetAttribute calls cuStreamSetAttribute.
+func StreamSetAttribute(stream abi.CUstream, attribute abi.CUlaunchAttributeID, value *abi.CUlaunchAttributeValue) abi.CUresult {
+	return call(198, uintptr(stream), uintptr(attribute), uintptr(unsafe.Pointer(value)))
+}
+
+// StreamCopyAttributes calls cuStreamCopyAttributes.
+func StreamCopyAttributes(to abi.CUstream, from abi.CUstream) abi.CUresult {
+	return call(199, uintptr(to), uintptr(from))
 }
 
 // StreamGetFlags calls cuStreamGetFlags.
 func StreamGetFlags(stream abi.CUstream, flags *uint32) abi.CUresult {
-	return call(191, uintptr(stream), uintptr(unsafe.Pointer(flags)))
+	return call(200, uintptr(stream), uintptr(unsafe.Pointer(flags)))
 }
 
 // StreamGetPriority calls cuStreamGetPriority.
 func StreamGetPriority(stream abi.CUstream, priority *int32) abi.CUresult {
-	return call(192, uintptr(stream), uintptr(unsafe.Pointer(priority)))
+	return call(201, uintptr(stream), uintptr(unsafe.Pointer(priority)))
 }
 
 // StreamGetId calls cuStreamGetId.
 func StreamGetId(stream abi.CUstream, id *uint64) abi.CUresult {
-	return call(193, uintptr(stream), uintptr(unsafe.Pointer(id)))
+	return call(202, uintptr(stream), uintptr(unsafe.Pointer(id)))
 }
 
 // StreamGetDevice calls cuStreamGetDevice.
 func StreamGetDevice(stream abi.CUstream, device *abi.CUdevice) abi.CUresult {
-	return call(194, uintptr(stream), uintptr(unsafe.Pointer(device)))
+	return call(203, uintptr(stream), uintptr(unsafe.Pointer(device)))
 }
 
 // StreamGetCtx calls cuStreamGetCtx.
 func StreamGetCtx(stream abi.CUstream, context *abi.CUcontext) abi.CUresult {
-	return call(195, uintptr(stream), uintptr(unsafe.Pointer(context)))
+	return call(204, uintptr(stream), uintptr(unsafe.Pointer(context)))
 }
 
 // StreamGetCtxV2 calls cuStreamGetCtx_v2.
 func StreamGetCtxV2(stream abi.CUstream, context *abi.CUcontext, green *abi.CUgreenCtx) abi.CUresult {
-	return call(196, uintptr(stream), uintptr(unsafe.Pointer(context)), uintptr(unsafe.Pointer(green)))
+	return call(205, uintptr(stream), uintptr(unsafe.Pointer(context)), uintptr(unsafe.Pointer(green)))
 }
 
 // StreamIsCapturing calls cuStreamIsCapturing.
 func StreamIsCapturing(stream abi.CUstream, status *abi.CUstreamCaptureStatus) abi.CUresult {
-	return call(197, uintptr(stream), uintptr(unsafe.Pointer(status)))
+	return call(206, uintptr(stream), uintptr(unsafe.Pointer(status)))
 }
 
 // StreamGetCaptureInfo calls cuStreamGetCaptureInfo.
 func StreamGetCaptureInfo(stream abi.CUstream, status *abi.CUstreamCaptureStatus, id *abi.Cuuint64_t) abi.CUresult {
-	return call(198, uintptr(stream), uintptr(unsafe.Pointer(status)), uintptr(unsafe.Pointer(id)))
+	return call(207, uintptr(stream), uintptr(unsafe.Pointer(status)), uintptr(unsafe.Pointer(id)))
 }
 
 // StreamGetCaptureInfoV2 calls cuStreamGetCaptureInfo_v2.
 func StreamGetCaptureInfoV2(stream abi.CUstream, status *abi.CUstreamCaptureStatus, id *abi.Cuuint64_t, graph *abi.CUgraph, nodes **abi.CUgraphNode, count *uint64) abi.CUresult {
-	return call(199, uintptr(stream), uintptr(unsafe.Pointer(status)), uintptr(unsafe.Pointer(id)), uintptr(unsafe.Pointer(graph)), uintptr(unsafe.Pointer(nodes)), uintptr(unsafe.Pointer(count)))
+	return call(208, uintptr(stream), uintptr(unsafe.Pointer(status)), uintptr(unsafe.Pointer(id)), uintptr(unsafe.Pointer(graph)), uintptr(unsafe.Pointer(nodes)), uintptr(unsafe.Pointer(count)))
 }
 
 // StreamGetCaptureInfoV3 calls cuStreamGetCaptureInfo_v3.
 func StreamGetCaptureInfoV3(stream abi.CUstream, status *abi.CUstreamCaptureStatus, id *abi.Cuuint64_t, graph *abi.CUgraph, nodes **abi.CUgraphNode, edges **abi.CUgraphEdgeData, count *uint64) abi.CUresult {
-	return call(200, uintptr(stream), uintptr(unsafe.Pointer(status)), uintptr(unsafe.Pointer(id)), uintptr(unsafe.Pointer(graph)), uintptr(unsafe.Pointer(nodes)), uintptr(unsafe.Pointer(edges)), uintptr(unsafe.Pointer(count)))
+	return call(209, uintptr(stream), uintptr(unsafe.Pointer(status)), uintptr(unsafe.Pointer(id)), uintptr(unsafe.Pointer(graph)), uintptr(unsafe.Pointer(nodes)), uintptr(unsafe.Pointer(edges)), uintptr(unsafe.Pointer(count)))
 }
 
 // ThreadExchangeStreamCaptureMode calls cuThreadExchangeStreamCaptureMode.
 func ThreadExchangeStreamCaptureMode(mode *abi.CUstreamCaptureMode) abi.CUresult {
-	return call(201, uintptr(unsafe.Pointer(mode)))
+	return call(210, uintptr(unsafe.Pointer(mode)))
 }
 
 // StreamWaitEvent calls cuStreamWaitEvent.
 func StreamWaitEvent(stream abi.CUstream, event abi.CUevent, flags uint32) abi.CUresult {
-	return call(202, uintptr(stream), uintptr(event), uintptr(flags))
+	return call(211, uintptr(stream), uintptr(event), uintptr(flags))
 }
 
 // StreamAddCallback calls cuStreamAddCallback.
 func StreamAddCallback(stream abi.CUstream, function abi.CUstreamCallback, data unsafe.Pointer, flags uint32) abi.CUresult {
-	return call(203, uintptr(stream), uintptr(function), uintptr(data), uintptr(flags))
+	return call(212, uintptr(stream), uintptr(function), uintptr(data), uintptr(flags))
 }
 
 // StreamQuery calls cuStreamQuery.
 func StreamQuery(stream abi.CUstream) abi.CUresult {
-	return call(204, uintptr(stream))
+	return call(213, uintptr(stream))
 }
 
 // StreamSynchronize calls cuStreamSynchronize.
 func StreamSynchronize(stream abi.CUstream) abi.CUresult {
-	return call(205, uintptr(stream))
+	return call(214, uintptr(stream))
 }
 
 // EventCreate calls cuEventCreate.
 func EventCreate(event *abi.CUevent, flags uint32) abi.CUresult {
-	return call(206, uintptr(unsafe.Pointer(event)), uintptr(flags))
+	return call(215, uintptr(unsafe.Pointer(event)), uintptr(flags))
 }
 
 // EventDestroy calls cuEventDestroy_v2.
 func EventDestroy(event abi.CUevent) abi.CUresult {
-	return call(207, uintptr(event))
+	return call(216, uintptr(event))
 }
 
 // EventRecord calls cuEventRecord.
 func EventRecord(event abi.CUevent, stream abi.CUstream) abi.CUresult {
-	return call(208, uintptr(event), uintptr(stream))
+	return call(217, uintptr(event), uintptr(stream))
 }
 
 // EventRecordWithFlags calls cuEventRecordWithFlags.
 func EventRecordWithFlags(event abi.CUevent, stream abi.CUstream, flags uint32) abi.CUresult {
-	return call(209, uintptr(event), uintptr(stream), uintptr(flags))
+	return call(218, uintptr(event), uintptr(stream), uintptr(flags))
 }
 
 // EventQuery calls cuEventQuery.
 func EventQuery(event abi.CUevent) abi.CUresult {
-	return call(210, uintptr(event))
+	return call(219, uintptr(event))
 }
 
 // EventSynchronize calls cuEventSynchronize.
 func EventSynchronize(event abi.CUevent) abi.CUresult {
-	return call(211, uintptr(event))
+	return call(220, uintptr(event))
 }
 
 // EventElapsedTime calls cuEventElapsedTime.
 func EventElapsedTime(milliseconds *float32, start abi.CUevent, end abi.CUevent) abi.CUresult {
-	return call(212, uintptr(unsafe.Pointer(milliseconds)), uintptr(start), uintptr(end))
+	return call(221, uintptr(unsafe.Pointer(milliseconds)), uintptr(start), uintptr(end))
 }
 
 // EventElapsedTimeV2 calls cuEventElapsedTime_v2.
 func EventElapsedTimeV2(milliseconds *float32, start abi.CUevent, end abi.CUevent) abi.CUresult {
-	return call(213, uintptr(unsafe.Pointer(milliseconds)), uintptr(start), uintptr(end))
+	return call(222, uintptr(unsafe.Pointer(milliseconds)), uintptr(start), uintptr(end))
 }
 
 // MemAddressReserve calls cuMemAddressReserve.
 func MemAddressReserve(address *abi.CUdeviceptr, bytes uint64, alignment uint64, hint abi.CUdeviceptr, flags uint64) abi.CUresult {
-	return call(214, uintptr(unsafe.Pointer(address)), uintptr(bytes), uintptr(alignment), uintptr(hint), uintptr(flags))
+	return call(223, uintptr(unsafe.Pointer(address)), uintptr(bytes), uintptr(alignment), uintptr(hint), uintptr(flags))
 }
 
 // MemAddressFree calls cuMemAddressFree.
 func MemAddressFree(address abi.CUdeviceptr, bytes uint64) abi.CUresult {
-	return call(215, uintptr(address), uintptr(bytes))
+	return call(224, uintptr(address), uintptr(bytes))
 }
 
 // MemCreate calls cuMemCreate.
 func MemCreate(handle *abi.CUmemGenericAllocationHandle, bytes uint64, properties *abi.CUmemAllocationProp, flags uint64) abi.CUresult {
-	return call(216, uintptr(unsafe.Pointer(handle)), uintptr(bytes), uintptr(unsafe.Pointer(properties)), uintptr(flags))
+	return call(225, uintptr(unsafe.Pointer(handle)), uintptr(bytes), uintptr(unsafe.Pointer(properties)), uintptr(flags))
 }
 
 // MemRelease calls cuMemRelease.
 func MemRelease(handle abi.CUmemGenericAllocationHandle) abi.CUresult {
-	return call(217, uintptr(handle))
+	return call(226, uintptr(handle))
 }
 
 // MemMap calls cuMemMap.
 func MemMap(address abi.CUdeviceptr, bytes uint64, offset uint64, handle abi.CUmemGenericAllocationHandle, flags uint64) abi.CUresult {
-	return call(218, uintptr(address), uintptr(bytes), uintptr(offset), uintptr(handle), uintptr(flags))
+	return call(227, uintptr(address), uintptr(bytes), uintptr(offset), uintptr(handle), uintptr(flags))
 }
 
 // MemUnmap calls cuMemUnmap.
 func MemUnmap(address abi.CUdeviceptr, bytes uint64) abi.CUresult {
-	return call(219, uintptr(address), uintptr(bytes))
+	return call(228, uintptr(address), uintptr(bytes))
 }
 
 // MemSetAccess calls cuMemSetAccess.
 func MemSetAccess(address abi.CUdeviceptr, bytes uint64, access *abi.CUmemAccessDesc, count uint64) abi.CUresult {
-	return call(220, uintptr(address), uintptr(bytes), uintptr(unsafe.Pointer(access)), uintptr(count))
+	return call(229, uintptr(address), uintptr(bytes), uintptr(unsafe.Pointer(access)), uintptr(count))
 }
 
 // MemGetAccess calls cuMemGetAccess.
 func MemGetAccess(access *uint64, location *abi.CUmemLocation, address abi.CUdeviceptr) abi.CUresult {
-	return call(221, uintptr(unsafe.Pointer(access)), uintptr(unsafe.Pointer(location)), uintptr(address))
+	return call(230, uintptr(unsafe.Pointer(access)), uintptr(unsafe.Pointer(location)), uintptr(address))
 }
 
 // MemRetainAllocationHandle calls cuMemRetainAllocationHandle.
-func MemRetainAllocationHandle(handle *abi.CUmemGenericAllocationHandle, address unsafe.Pointer) abi.CUresult {
-	return call(222, uintptr(unsafe.Pointer(handle)), uintptr(address))
+func MemRetainAllocationHandle(handle *abi.CUmemGenericAllocationHandle, address abi.Pointer) abi.CUresult {
+	return call(231, uintptr(unsafe.Pointer(handle)), uintptr(address))
 }
 
 // MemGetAllocationPropertiesFromHandle calls cuMemGetAllocationPropertiesFromHandle.
 func MemGetAllocationPropertiesFromHandle(properties *abi.CUmemAllocationProp, handle abi.CUmemGenericAllocationHandle) abi.CUresult {
-	return call(223, uintptr(unsafe.Pointer(properties)), uintptr(handle))
+	return call(232, uintptr(unsafe.Pointer(properties)), uintptr(handle))
 }
 
 // MemGetAllocationGranularity calls cuMemGetAllocationGranularity.
 func MemGetAllocationGranularity(bytes *uint64, properties *abi.CUmemAllocationProp, which abi.CUmemAllocationGranularity_flags) abi.CUresult {
-	return call(224, uintptr(unsafe.Pointer(bytes)), uintptr(unsafe.Pointer(properties)), uintptr(which))
+	return call(233, uintptr(unsafe.Pointer(bytes)), uintptr(unsafe.Pointer(properties)), uintptr(which))
 }

@@ -8,9 +8,15 @@ package native
 
 typedef uintptr_t word;
 
+struct words {
+	word words[16];
+};
+
 // A function may be given more integer arguments than it takes.
-static int invoke(word function, word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k) {
-	return ((int (*)(word, word, word, word, word, word, word, word, word, word, word))function)(a, b, c, d, e, f, g, h, i, j, k);
+static int invoke(word function, struct words given) {
+	word *w = given.words;
+	return ((int (*)(word, word, word, word, word, word, word, word, word, word, word, word, word, word, word, word))function)(
+		w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13], w[14], w[15]);
 }
 */
 import "C"
@@ -49,9 +55,9 @@ func call(index int, args ...uintptr) abi.CUresult {
 	if functions[index] == 0 {
 		return abi.CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER
 	}
-	var w [11]C.word
+	var given C.struct_words
 	for i, arg := range args {
-		w[i] = C.word(arg)
+		given.words[i] = C.word(arg)
 	}
-	return abi.CUresult(C.invoke(C.word(functions[index]), w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10]))
+	return abi.CUresult(C.invoke(C.word(functions[index]), given))
 }

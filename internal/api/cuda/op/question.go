@@ -7,6 +7,7 @@ type Question struct {
 	Memory    *MemoryQuestion    `json:",omitempty"`
 	Limit     *LimitQuestion     `json:",omitempty"`
 	Occupancy *OccupancyQuestion `json:",omitempty"`
+	TensorMap *TensorMap         `json:",omitempty"` // answered like its Create, but not checked by later workers
 	Link      *LinkQuestion      `json:",omitempty"`
 	Library   *LibraryQuestion   `json:",omitempty"`
 }
@@ -30,6 +31,9 @@ type OccupancyQuestion struct {
 	Blocks       int32
 	SharedMemory uint64
 	Flags        uint32
+	// Grid, Block and Attributes are as in a Launch, for the questions about clusters. Attributes is in hexadecimal.
+	Grid, Block [3]uint32 `json:",omitzero"`
+	Attributes  string    `json:",omitzero"`
 }
 
 // OccupancyKind says which function an OccupancyQuestion is for.
@@ -40,6 +44,8 @@ const (
 	ActiveBlocks          OccupancyKind = iota // cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
 	PotentialBlockSize                         // cuOccupancyMaxPotentialBlockSizeWithFlags: the grid's size and then the block's
 	AvailableSharedMemory                      // cuOccupancyAvailableDynamicSMemPerBlock
+	ActiveClusters                             // cuOccupancyMaxActiveClusters
+	PotentialClusterSize                       // cuOccupancyMaxPotentialClusterSize
 )
 
 // LinkQuestion runs the driver's linker. The answer, even with an error, is a [LinkResult].

@@ -14,16 +14,17 @@ import (
 
 // Spec describes one object. Exactly one of its fields is set.
 type Spec struct {
-	Device   *Device   `json:",omitempty"`
-	Slab     *Slab     `json:",omitempty"`
-	Physical *Physical `json:",omitempty"`
-	Mapping  *Mapping  `json:",omitempty"`
-	Array    *Array    `json:",omitempty"`
-	Module   *Module   `json:",omitempty"`
-	Variable *Variable `json:",omitempty"`
-	Literals *Literals `json:",omitempty"`
-	Function *Function `json:",omitempty"`
-	Texture  *Texture  `json:",omitempty"`
+	Device    *Device    `json:",omitempty"`
+	Slab      *Slab      `json:",omitempty"`
+	Physical  *Physical  `json:",omitempty"`
+	Mapping   *Mapping   `json:",omitempty"`
+	Array     *Array     `json:",omitempty"`
+	Module    *Module    `json:",omitempty"`
+	Variable  *Variable  `json:",omitempty"`
+	Literals  *Literals  `json:",omitempty"`
+	Function  *Function  `json:",omitempty"`
+	TensorMap *TensorMap `json:",omitempty"`
+	Texture   *Texture   `json:",omitempty"`
 }
 
 // Device is a device's primary context with one stream, and is that device's queue.

@@ -1,6 +1,9 @@
 package op
 
 import (
+	"iter"
+
+	"durans/internal/api/cuda/abi"
 	"durans/internal/base/wire"
 	"durans/internal/protocol/command"
 )
@@ -116,6 +119,19 @@ type Launch struct {
 	Attributes []byte
 	// Params is the kernel's parameters, laid out as FunctionInfo.Params says, with zeros between them.
 	Params []byte
+}
+
+// LaunchAttributes yields each of a launch's Attributes.
+func LaunchAttributes(list []byte) iter.Seq[abi.CUlaunchAttribute] {
+	return func(yield func(abi.CUlaunchAttribute) bool) {
+		for rest := list; len(rest) > 0; {
+			var attribute abi.CUlaunchAttribute
+			rest = rest[copy(abi.BytesOf(&attribute), rest):]
+			if !yield(attribute) {
+				return
+			}
+		}
+	}
 }
 
 // Append appends the payload to b. Params comes last, so a caller may leave it out and append the parameters itself.

@@ -44,6 +44,8 @@ outcome serve_cudaLaunchKernelExC(bool per_thread, const cudaLaunchConfig_t *con
 outcome serve_cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **params, size_t sharedBytes, cudaStream_t stream);
 outcome serve_cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *kernel, int threads, size_t sharedBytes);
 outcome serve_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *kernel, int threads, size_t sharedBytes, unsigned flags);
+outcome serve_cudaOccupancyMaxActiveClusters(int *clusters, const void *kernel, const cudaLaunchConfig_t *config);
+outcome serve_cudaOccupancyMaxPotentialClusterSize(int *blocks, const void *kernel, const cudaLaunchConfig_t *config);
 outcome serve_cudaOccupancyAvailableDynamicSMemPerBlock(size_t *sharedBytes, const void *kernel, int blocks, int threads);
 outcome serve_cudaGetSymbolAddress(void **address, const void *symbol);
 outcome serve_cudaGetSymbolSize(size_t *bytes, const void *symbol);
@@ -221,6 +223,8 @@ outcome serve_cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *resource, cudaS
 	X(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags) \
 	X(cuOccupancyMaxPotentialBlockSize) \
 	X(cuOccupancyMaxPotentialBlockSizeWithFlags) \
+	X(cuOccupancyMaxActiveClusters) \
+	X(cuOccupancyMaxPotentialClusterSize) \
 	X(cuOccupancyAvailableDynamicSMemPerBlock) \
 	X(cuMemGetInfo_v2) \
 	X(cuMemAlloc_v2) \
@@ -337,9 +341,19 @@ outcome serve_cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *resource, cudaS
 	X(cuSurfObjectCreate) \
 	X(cuSurfObjectDestroy) \
 	X(cuSurfObjectGetResourceDesc) \
+	X(cuTensorMapEncodeTiled) \
+	X(cuTensorMapEncodeIm2col) \
+	X(cuTensorMapEncodeIm2colWide) \
+	X(cuTensorMapReplaceAddress) \
 	X(cuStreamCreate) \
 	X(cuStreamCreateWithPriority) \
 	X(cuStreamDestroy_v2) \
+	X(cuStreamGetAttribute) \
+	X(cuStreamGetAttribute_ptsz) \
+	X(cuStreamSetAttribute) \
+	X(cuStreamSetAttribute_ptsz) \
+	X(cuStreamCopyAttributes) \
+	X(cuStreamCopyAttributes_ptsz) \
 	X(cuStreamGetFlags) \
 	X(cuStreamGetFlags_ptsz) \
 	X(cuStreamGetPriority) \

@@ -88,6 +88,8 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void 
 cudaError_t cudaLaunchHostFunc_ptsz(cudaStream_t stream, cudaHostFn_t function, void *data) { return record(need_context() ?: (outcome)driver.cuLaunchHostFunc_ptsz((CUstream)stream, (CUhostFn)function, data)); }
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *kernel, int threads, size_t sharedBytes) { return record(need_context() ?: serve_cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, sharedBytes)); }
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *kernel, int threads, size_t sharedBytes, unsigned flags) { return record(need_context() ?: serve_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, kernel, threads, sharedBytes, flags)); }
+cudaError_t cudaOccupancyMaxActiveClusters(int *clusters, const void *kernel, const cudaLaunchConfig_t *config) { return record(need_context() ?: serve_cudaOccupancyMaxActiveClusters(clusters, kernel, config)); }
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int *blocks, const void *kernel, const cudaLaunchConfig_t *config) { return record(need_context() ?: serve_cudaOccupancyMaxPotentialClusterSize(blocks, kernel, config)); }
 cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *sharedBytes, const void *kernel, int blocks, int threads) { return record(need_context() ?: serve_cudaOccupancyAvailableDynamicSMemPerBlock(sharedBytes, kernel, blocks, threads)); }
 cudaError_t cudaGetSymbolAddress(void **address, const void *symbol) { return record(need_context() ?: serve_cudaGetSymbolAddress(address, symbol)); }
 cudaError_t cudaGetSymbolSize(size_t *bytes, const void *symbol) { return record(need_context() ?: serve_cudaGetSymbolSize(bytes, symbol)); }
@@ -194,6 +196,12 @@ cudaError_t cudaStreamCreate(cudaStream_t *stream) { return record(need_context(
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) { return record(need_context() ?: (outcome)driver.cuStreamCreate((CUstream *)stream, flags)); }
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int priority) { return record(need_context() ?: (outcome)driver.cuStreamCreateWithPriority((CUstream *)stream, flags, priority)); }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return record(need_context() ?: (outcome)driver.cuStreamDestroy_v2((CUstream)stream)); }
+cudaError_t cudaStreamGetAttribute(cudaStream_t stream, cudaLaunchAttributeID attribute, cudaLaunchAttributeValue *value) { return record(need_context() ?: (outcome)driver.cuStreamGetAttribute((CUstream)stream, (CUlaunchAttributeID)attribute, (CUlaunchAttributeValue *)value)); }
+cudaError_t cudaStreamGetAttribute_ptsz(cudaStream_t stream, cudaLaunchAttributeID attribute, cudaLaunchAttributeValue *value) { return record(need_context() ?: (outcome)driver.cuStreamGetAttribute_ptsz((CUstream)stream, (CUlaunchAttributeID)attribute, (CUlaunchAttributeValue *)value)); }
+cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaLaunchAttributeID attribute, const cudaLaunchAttributeValue *value) { return record(need_context() ?: (outcome)driver.cuStreamSetAttribute((CUstream)stream, (CUlaunchAttributeID)attribute, (const CUlaunchAttributeValue *)value)); }
+cudaError_t cudaStreamSetAttribute_ptsz(cudaStream_t stream, cudaLaunchAttributeID attribute, const cudaLaunchAttributeValue *value) { return record(need_context() ?: (outcome)driver.cuStreamSetAttribute_ptsz((CUstream)stream, (CUlaunchAttributeID)attribute, (const CUlaunchAttributeValue *)value)); }
+cudaError_t cudaStreamCopyAttributes(cudaStream_t to, cudaStream_t from) { return record(need_context() ?: (outcome)driver.cuStreamCopyAttributes((CUstream)to, (CUstream)from)); }
+cudaError_t cudaStreamCopyAttributes_ptsz(cudaStream_t to, cudaStream_t from) { return record(need_context() ?: (outcome)driver.cuStreamCopyAttributes_ptsz((CUstream)to, (CUstream)from)); }
 cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned *flags) { return record(RETRY_WITH_CONTEXT((outcome)driver.cuStreamGetFlags((CUstream)stream, flags))); }
 cudaError_t cudaStreamGetFlags_ptsz(cudaStream_t stream, unsigned *flags) { return record(RETRY_WITH_CONTEXT((outcome)driver.cuStreamGetFlags_ptsz((CUstream)stream, flags))); }
 cudaError_t cudaStreamGetPriority(cudaStream_t stream, int *priority) { return record(RETRY_WITH_CONTEXT((outcome)driver.cuStreamGetPriority((CUstream)stream, priority))); }
@@ -455,40 +463,28 @@ REFUSED(cudaMallocMipmappedArray, "cudaMallocMipmappedArray", feature6)
 REFUSED(cudaMipmappedArrayGetMemoryRequirements, "cudaMipmappedArrayGetMemoryRequirements", feature6)
 REFUSED(cudaMipmappedArrayGetSparseProperties, "cudaMipmappedArrayGetSparseProperties", feature6)
 
-static struct feature feature7 = {.name = "the occupancy of clusters", .remedy = "use the kernel for an earlier architecture"};
-REFUSED(cudaOccupancyMaxActiveClusters, "cudaOccupancyMaxActiveClusters", feature7)
-REFUSED(cudaOccupancyMaxPotentialClusterSize, "cudaOccupancyMaxPotentialClusterSize", feature7)
+static struct feature feature7 = {.name = "batched copies", .remedy = "make each copy with a call of its own"};
+REFUSED(cudaMemcpy3DBatchAsync, "cudaMemcpy3DBatchAsync", feature7)
+REFUSED(cudaMemcpy3DBatchAsync_ptsz, "cudaMemcpy3DBatchAsync", feature7)
+REFUSED(cudaMemcpyBatchAsync, "cudaMemcpyBatchAsync", feature7)
+REFUSED(cudaMemcpyBatchAsync_ptsz, "cudaMemcpyBatchAsync", feature7)
 
-static struct feature feature8 = {.name = "batched copies", .remedy = "make each copy with a call of its own"};
-REFUSED(cudaMemcpy3DBatchAsync, "cudaMemcpy3DBatchAsync", feature8)
-REFUSED(cudaMemcpy3DBatchAsync_ptsz, "cudaMemcpy3DBatchAsync", feature8)
-REFUSED(cudaMemcpyBatchAsync, "cudaMemcpyBatchAsync", feature8)
-REFUSED(cudaMemcpyBatchAsync_ptsz, "cudaMemcpyBatchAsync", feature8)
+static struct feature feature8 = {.name = "launches on several devices at once", .remedy = "launch on each device separately"};
+REFUSED(cudaLaunchCooperativeKernelMultiDevice, "cudaLaunchCooperativeKernelMultiDevice", feature8)
 
-static struct feature feature9 = {.name = "launches on several devices at once", .remedy = "launch on each device separately"};
-REFUSED(cudaLaunchCooperativeKernelMultiDevice, "cudaLaunchCooperativeKernelMultiDevice", feature9)
+static struct feature feature9 = {.name = "the driver's own logs and notifications", .remedy = "leave the call out"};
+REFUSED(cudaDeviceRegisterAsyncNotification, "cudaDeviceRegisterAsyncNotification", feature9)
+REFUSED(cudaDeviceUnregisterAsyncNotification, "cudaDeviceUnregisterAsyncNotification", feature9)
+REFUSED(cudaLogsCurrent, "cudaLogsCurrent", feature9)
+REFUSED(cudaLogsDumpToFile, "cudaLogsDumpToFile", feature9)
+REFUSED(cudaLogsDumpToMemory, "cudaLogsDumpToMemory", feature9)
+REFUSED(cudaLogsRegisterCallback, "cudaLogsRegisterCallback", feature9)
+REFUSED(cudaLogsUnregisterCallback, "cudaLogsUnregisterCallback", feature9)
 
-static struct feature feature10 = {.name = "the driver's own logs and notifications", .remedy = "leave the call out"};
-REFUSED(cudaDeviceRegisterAsyncNotification, "cudaDeviceRegisterAsyncNotification", feature10)
-REFUSED(cudaDeviceUnregisterAsyncNotification, "cudaDeviceUnregisterAsyncNotification", feature10)
-REFUSED(cudaLogsCurrent, "cudaLogsCurrent", feature10)
-REFUSED(cudaLogsDumpToFile, "cudaLogsDumpToFile", feature10)
-REFUSED(cudaLogsDumpToMemory, "cudaLogsDumpToMemory", feature10)
-REFUSED(cudaLogsRegisterCallback, "cudaLogsRegisterCallback", feature10)
-REFUSED(cudaLogsUnregisterCallback, "cudaLogsUnregisterCallback", feature10)
-
-static struct feature feature11 = {.name = "attributes of streams", .remedy = "leave the call out, since they only tune speed"};
-REFUSED(cudaStreamCopyAttributes, "cudaStreamCopyAttributes", feature11)
-REFUSED(cudaStreamCopyAttributes_ptsz, "cudaStreamCopyAttributes", feature11)
-REFUSED(cudaStreamGetAttribute, "cudaStreamGetAttribute", feature11)
-REFUSED(cudaStreamGetAttribute_ptsz, "cudaStreamGetAttribute", feature11)
-REFUSED(cudaStreamSetAttribute, "cudaStreamSetAttribute", feature11)
-REFUSED(cudaStreamSetAttribute_ptsz, "cudaStreamSetAttribute", feature11)
-
-static struct feature feature12 = {.name = "this query", .remedy = "ask with cudaDeviceGetAttribute or cudaDeviceGetMemPool"};
-REFUSED(cudaDeviceGetHostAtomicCapabilities, "cudaDeviceGetHostAtomicCapabilities", feature12)
-REFUSED(cudaDeviceGetP2PAtomicCapabilities, "cudaDeviceGetP2PAtomicCapabilities", feature12)
-REFUSED(cudaDeviceGetTexture1DLinearMaxWidth, "cudaDeviceGetTexture1DLinearMaxWidth", feature12)
-REFUSED(cudaMemGetDefaultMemPool, "cudaMemGetDefaultMemPool", feature12)
-REFUSED(cudaMemGetMemPool, "cudaMemGetMemPool", feature12)
-REFUSED(cudaMemSetMemPool, "cudaMemSetMemPool", feature12)
+static struct feature feature10 = {.name = "this query", .remedy = "ask with cudaDeviceGetAttribute or cudaDeviceGetMemPool"};
+REFUSED(cudaDeviceGetHostAtomicCapabilities, "cudaDeviceGetHostAtomicCapabilities", feature10)
+REFUSED(cudaDeviceGetP2PAtomicCapabilities, "cudaDeviceGetP2PAtomicCapabilities", feature10)
+REFUSED(cudaDeviceGetTexture1DLinearMaxWidth, "cudaDeviceGetTexture1DLinearMaxWidth", feature10)
+REFUSED(cudaMemGetDefaultMemPool, "cudaMemGetDefaultMemPool", feature10)
+REFUSED(cudaMemGetMemPool, "cudaMemGetMemPool", feature10)
+REFUSED(cudaMemSetMemPool, "cudaMemSetMemPool", feature10)

@@ -86,16 +86,36 @@ outcome serve_cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 bl
 
 _Static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute), "the driver reads the runtime's attributes as its own");
 
-outcome serve_cudaLaunchKernelExC(bool per_thread, const cudaLaunchConfig_t *config, const void *kernel, void **params) {
+// convert gives the driver's form of a configuration and of its kernel.
+static outcome convert(const cudaLaunchConfig_t *config, const void *kernel, CUlaunchConfig *converted, CUfunction *function) {
 	if (!config) return cudaErrorInvalidValue;
-	CUfunction function;
-	TRY(prepare(kernel, config->dynamicSmemBytes, &function));
 	dim3 grid = config->gridDim, block = config->blockDim;
-	CUlaunchConfig converted = {
+	*converted = (CUlaunchConfig){
 		grid.x, grid.y, grid.z, block.x, block.y, block.z, config->dynamicSmemBytes, config->stream, (CUlaunchAttribute *)config->attrs, config->numAttrs,
 	};
+	return prepare(kernel, config->dynamicSmemBytes, function);
+}
+
+outcome serve_cudaLaunchKernelExC(bool per_thread, const cudaLaunchConfig_t *config, const void *kernel, void **params) {
+	CUlaunchConfig converted;
+	CUfunction function;
+	TRY(convert(config, kernel, &converted, &function));
 	outcome failure = (per_thread ? driver.cuLaunchKernelEx_ptsz : driver.cuLaunchKernelEx)(&converted, function, params, NULL);
-	return launch_error(failure, kernel, grid, block);
+	return launch_error(failure, kernel, config->gridDim, config->blockDim);
+}
+
+outcome serve_cudaOccupancyMaxActiveClusters(int *clusters, const void *kernel, const cudaLaunchConfig_t *config) {
+	CUlaunchConfig converted;
+	CUfunction function;
+	TRY(convert(config, kernel, &converted, &function));
+	return driver.cuOccupancyMaxActiveClusters(clusters, function, &converted);
+}
+
+outcome serve_cudaOccupancyMaxPotentialClusterSize(int *blocks, const void *kernel, const cudaLaunchConfig_t *config) {
+	CUlaunchConfig converted;
+	CUfunction function;
+	TRY(convert(config, kernel, &converted, &function));
+	return driver.cuOccupancyMaxPotentialClusterSize(blocks, function, &converted);
 }
 
 // A stub from nvcc 13 asks for its handle once, ignores any failure, and passes the handle only to __cudaLaunchKernel.
