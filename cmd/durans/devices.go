@@ -22,7 +22,8 @@ func devicesCommand() *cobra.Command {
 detectors that watch them for hardware errors. With --server or --standby, it
 lists the devices of those machines, which run ` + "`durans serve`" + `.
 
-A GPU that both CUDA and OpenCL show is listed once for each.
+A GPU that both CUDA and OpenCL show is listed once for each. Under the table
+are the cuBLAS, cuDNN and cuobjdump that workers find, apart from a program's own.
 
 A device that has reported a serious error is in quarantine: Durans gives it no
 work. --lift ends a quarantine on this machine.`,

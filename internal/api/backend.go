@@ -15,6 +15,7 @@ import (
 //   - worker.Changer, if its API has objects that change;
 //   - worker.Hasher, so that memory which launches may have changed is not read to find out whether they have;
 //   - worker.Inspector, which lets the worker look for kernels that write outside their buffers;
+//   - [LibraryLoader], if it runs a vendor's libraries for the program;
 //   - detect.Tools, the kernels with which --detect and --protect sum and compare device memory. Without them, these use hashes, and are slower.
 type Backend interface {
 	// Backend runs the commands.
@@ -26,10 +27,20 @@ type Backend interface {
 	Attach(Client)
 }
 
+// LibraryLoader is a Backend that runs a vendor's libraries for the program, beside the driver.
+type LibraryLoader interface {
+	// LoadLibraries is called before Attach, if at all. It makes no context.
+	LoadLibraries(control.LoadLibraries) []control.Library
+}
+
 // Client is what a Backend needs to know of the client that it serves.
 type Client struct {
 	// MemoryLimit, unless zero, is the most that the client may allocate, on all devices together.
 	MemoryLimit uint64
+	// Program is nil for a client across the network, whose paths a Backend must never load or run.
+	Program *control.ProgramFiles
+	// AnyModel says that the user accepts a move to a device or a library that may compute other bits.
+	AnyModel bool
 	// Amend gives the client a better payload for an object's Create, such as a compiled binary in place of source.
 	// Any goroutine may call Amend.
 	Amend func(id command.ID, payload []byte)

@@ -40,6 +40,9 @@ type client struct {
 	energy    *energy.Account
 	drilled   []settings.FaultKind
 	unsound   bool // see closeFailovers
+	// libraryChecks has a channel that is closed at the end of each check of a standby's library. Closing ended gives them up.
+	libraryChecks []chan struct{}
+	ended         chan struct{}
 
 	mu              sync.Mutex // lets status queries read the fields below
 	totals          control.Totals
@@ -51,6 +54,7 @@ type client struct {
 
 // serve returns once the client has ended and all its messages have been acted on.
 func (c *client) serve(socket int) {
+	c.ended = make(chan struct{})
 	watching := make(chan struct{})
 	go func() {
 		defer close(watching)
@@ -70,6 +74,7 @@ func (c *client) serve(socket int) {
 	}
 	c.conn.Shutdown()
 	c.closeFailovers()
+	c.endLibraryChecks()
 	<-watching
 	c.readTally()
 	c.checkDescriptors()
@@ -153,6 +158,8 @@ func (c *client) read() error {
 				c.failovers[m.Slot].Send(m)
 			}
 			c.report(*m.Report)
+		case m.Uses != nil:
+			c.checkStandbysForLibrary(m.Slot, *m.Uses)
 		case m.Progress != nil:
 			c.takeProgress(*m.Progress)
 		default:

@@ -72,6 +72,8 @@ type Coordinator struct {
 	homes []offer
 	// standbysChecked has the ID of each API for which the standbys have been checked, when the run serves several.
 	standbysChecked sync.Map
+	// librariesChecked has each libraryCheck that has been begun.
+	librariesChecked sync.Map
 	// passedOver has the address of each server that could not take work at the start. The user has been told of each.
 	passedOver sync.Map
 

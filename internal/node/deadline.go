@@ -27,7 +27,7 @@ func (l *lease) takeWorker() (*worker, error) {
 		case <-time.After(deadline):
 		}
 	}()
-	w, err := s.node.pool.take(l.attach, abandoned)
+	w, err := s.node.pool.take(func(w *worker) error { return l.attach(w, abandoned) }, abandoned)
 	if errors.Is(err, errAbandoned) && !l.isOver() {
 		s.lateStarts.Add(1)
 		return nil, fmt.Errorf("the worker was not ready after %v; its driver may be hung, so check the device and the kernel's log", deadline)

@@ -26,6 +26,7 @@ type lease struct {
 	pendingConnections atomic.Int32
 	ended              chan struct{}
 	supervisor         *supervisor // set by attach, on the goroutine of run; nil unless the worker needs supervising
+	chunks             []byte      // set by attach; as in control.Started
 
 	mu            sync.Mutex
 	worker        *worker     // nil until a worker is attached
@@ -60,6 +61,7 @@ func (l *lease) run(spareAtOnce bool) {
 	started.PID = w.pid
 	started.Watched = l.supervisor != nil && s.node.watching
 	started.Link = l.link
+	started.KeepsChunks, started.Chunks = s.chunks != nil, l.chunks
 	s.deliver(control.FromNode{Started: &started}, w.rings)
 	if l.supervisor != nil {
 		s.leases.Add(1)
@@ -102,7 +104,10 @@ func (l *lease) alarm(cause control.Cause) {
 }
 
 // attach gives a ready worker its client.
-func (l *lease) attach(w *worker) (err error) {
+func (l *lease) attach(w *worker, abandoned <-chan struct{}) (err error) {
+	if err := l.checkLibraries(w, abandoned); err != nil {
+		return err
+	}
 	l.supervisor, err = l.supervise(w)
 	if err != nil {
 		return err
@@ -111,6 +116,7 @@ func (l *lease) attach(w *worker) (err error) {
 	attach := control.Attach{
 		Incarnation: l.incarnation, Tick: chosen.Tick(), Supervised: l.supervisor != nil,
 		Detect: chosen.Detect, Corrupts: chosen.Corrupts(), Memory: l.session.node.config.Memory,
+		AnyModel: chosen.AnyModel, Program: l.programFiles(),
 	}
 	if l.link != nil {
 		fd, err = w.openConnectionSocket()
@@ -120,7 +126,14 @@ func (l *lease) attach(w *worker) (err error) {
 		defer control.CloseFD(fd)
 		attach.Key = &l.link.Key
 	}
-	if err := w.conn.Send(control.ToWorker{Attach: &attach}, fd); err != nil {
+	if store := l.session.chunks; store != nil {
+		l.chunks = store.Digests() // before the worker reads the store, so that the worker has all that the client is told of
+		err = w.conn.Send(control.ToWorker{ChunkStore: &struct{}{}}, store.FD())
+	}
+	if err == nil {
+		err = w.conn.Send(control.ToWorker{Attach: &attach}, fd)
+	}
+	if err != nil {
 		return fmt.Errorf("the worker was lost before its first command (%w); run `durans doctor` to check the driver", err)
 	}
 	return nil

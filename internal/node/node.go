@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -54,6 +55,9 @@ type Node struct {
 	monitor  *health.Monitor
 	watching bool         // some device may have a detector
 	sessions atomic.Int64 // how many are open
+
+	askingLibraries sync.Mutex // held by Libraries, and before pool.mu
+	closed          bool       // guarded by askingLibraries
 }
 
 // NoDeviceError is Open's error if the drivers show no device in the workers' environment.
@@ -100,6 +104,20 @@ func Survey(config Config) ([]byte, []control.Device, error) {
 	return p.inventory, p.devices, nil
 }
 
+// SurveyWithLibraries is Survey that also returns every library and tool that the worker would use.
+func SurveyWithLibraries(config Config) ([]byte, []control.Device, []control.Library, error) {
+	p, err := newPool(config)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	defer p.close()
+	var libraries []control.Library
+	if p.hasLibraries {
+		libraries, err = p.spare.loadLibraries(control.LoadLibraries{}, p.timeout, config.Abandon)
+	}
+	return p.inventory, p.devices, orProblem(libraries, err), nil
+}
+
 // Inventory returns the first worker's description of the devices.
 func (n *Node) Inventory() []byte { return n.pool.inventory }
 
@@ -111,6 +129,9 @@ func (n *Node) DropSpare() { n.pool.dropSpare() }
 
 // Close ends the spare worker. Every Session must have been closed first.
 func (n *Node) Close() {
+	n.askingLibraries.Lock()
+	n.closed = true
+	n.askingLibraries.Unlock()
 	if n.config.Monitor == nil {
 		n.monitor.Close()
 	}

@@ -25,8 +25,9 @@ type pool struct {
 	errors    *os.File
 	timeout   time.Duration
 	// inventory and devices are the first worker's, and so are the ones that clients know.
-	inventory []byte
-	devices   []control.Device
+	inventory    []byte
+	devices      []control.Device
+	hasLibraries bool // as in control.Ready
 
 	onParent chan func()    // jobs for the thread that is every worker's parent
 	living   sync.WaitGroup // workers not yet reaped
@@ -64,6 +65,7 @@ func newPool(config Config) (*pool, error) {
 		return nil, blameLimit(err)
 	}
 	p.inventory, p.devices = p.spare.ready.Inventory, p.spare.ready.Devices
+	p.hasLibraries = p.spare.ready.HasLibraries
 	return p, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"durans/internal/protocol/control"
+	"durans/internal/transport/chunks"
 )
 
 // Session gives workers to one slot of one client, one worker after another. Send and Close must be called one at a time.
@@ -19,6 +20,8 @@ type Session struct {
 	leases   sync.WaitGroup // the goroutines of leases and their supervisors
 	health   *clientHealth
 	metering metering
+	// chunks keeps large payloads from one worker to the next. It is nil for a client on this machine, and if it could not be made.
+	chunks *chunks.Store
 	// lateStarts counts the session's workers that were not ready by their deadline.
 	lateStarts atomic.Int32
 
@@ -31,10 +34,14 @@ type Session struct {
 // deliver is called from any goroutine, and may use the descriptor only until it returns.
 func (n *Node) OpenSession(config control.SessionConfig, doorbell int, deliver func(m control.FromNode, fd int)) *Session {
 	n.sessions.Add(1)
-	return &Session{
+	s := &Session{
 		node: n, config: config, doorbell: doorbell, deliver: deliver,
 		foreign: !slices.Equal(config.Devices, n.pool.devices), health: newClientHealth(config.Settings),
 	}
+	if doorbell == control.NoFD {
+		s.chunks, _ = chunks.NewStore() // with no store, the client sends every payload whole
+	}
+	return s
 }
 
 // Send acts on a message from the coordinator. It ignores the messages that are of no concern to a Node.
@@ -114,6 +121,9 @@ func (s *Session) Close() control.CloseResult {
 		s.lease.end()
 	}
 	s.leases.Wait()
+	if s.chunks != nil {
+		s.chunks.Close()
+	}
 	result := s.health.finish()
 	<-metered
 	others := s.node.sessions.Add(-1)

@@ -13,6 +13,7 @@ package worker
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -20,6 +21,7 @@ import (
 
 	"durans/internal/protocol/command"
 	"durans/internal/transport"
+	"durans/internal/transport/chunks"
 	"durans/internal/transport/peer"
 )
 
@@ -33,6 +35,7 @@ type Worker struct {
 	inspector Inspector // nil if memory cannot be inspected
 	changer   Changer   // nil if no object can change
 	digester  *Digester
+	chunks    *chunks.Receiver // nil unless the client is across the network
 	link      transport.Link
 	doorbell  *transport.Doorbell
 	stopped   atomic.Bool
@@ -73,6 +76,9 @@ func New(link transport.Link, doorbell *transport.Doorbell, tick time.Duration) 
 	return w
 }
 
+// SetChunks lets the worker take abridged payloads. It must be called before Serve.
+func (w *Worker) SetChunks(receiver *chunks.Receiver) { w.chunks = receiver }
+
 // Stop makes Serve return, once the worker's calls to the backend have returned.
 func (w *Worker) Stop() {
 	w.stopped.Store(true)
@@ -82,6 +88,9 @@ func (w *Worker) Stop() {
 
 // Amend offers the client a payload that creates the same object faster, or that has facts for later workers.
 func (w *Worker) Amend(id command.ID, payload []byte) {
+	if w.chunks != nil {
+		w.chunks.KeepOwn(payload)
+	}
 	w.send(&command.Reply{Kind: command.Amend, Seq: uint64(id), Data: payload}, true)
 }
 
@@ -99,7 +108,7 @@ func (w *Worker) receive(c *command.Command) bool {
 	for ; n < batch && !w.stopped.Load(); n++ {
 		message, err := w.link.Receive()
 		if message != nil {
-			err = c.Decode(message)
+			err = w.decode(c, message)
 		}
 		if err != nil {
 			w.fail(0, &Failure{Text: fmt.Sprintf("reading a command: %v", err)})
@@ -119,6 +128,20 @@ func (w *Worker) receive(c *command.Command) bool {
 		w.heartbeat.leave()
 	}
 	return n > 0
+}
+
+// decode reads a command, and gives an abridged one its whole payload.
+func (w *Worker) decode(c *command.Command, message []byte) (err error) {
+	if err = c.Decode(message); err != nil || c.Flags&command.Abridged == 0 {
+		return err
+	}
+	if w.chunks == nil {
+		return errors.New("an abridged payload came to a worker that keeps none")
+	}
+	w.heartbeat.enter(c)
+	c.Flags &^= command.Abridged
+	c.Payload, err = w.chunks.Expand(c.Payload)
+	return err
 }
 
 // run runs a command that has nothing to wait for in the backlog.

@@ -5,23 +5,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"durans/internal/api"
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/inventory"
+	"durans/internal/base/cudapath"
 	"durans/internal/base/layout"
 	"durans/internal/protocol/control"
 )
 
 // driverName is the name under which NVIDIA's driver is loaded.
-const driverName = "libcuda.so.1"
-
-// These are where the dynamic linker looks after LD_LIBRARY_PATH.
-var (
-	linkerCache   = "/etc/ld.so.cache"
-	systemFolders = []string{"/lib64", "/usr/lib64", "/lib", "/usr/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu"}
-)
+const driverName = cudapath.Driver
 
 // findDriver returns the path of the driver that a worker would load with env, or "".
 func findDriver(env []string) string {
@@ -34,33 +28,12 @@ func findDriver(env []string) string {
 }
 
 // librariesNamedAsDriver returns each file that has the driver's name, in the order of the search.
-// It does not ask the dynamic linker, since every run would then pay for one more process.
 func librariesNamedAsDriver(env []string) []string {
-	if folder, _ := api.LookupEnv(env, control.CUDALibsVariable); folder != "" {
-		return librariesIn([]string{folder})
+	getenv := func(name string) string {
+		value, _ := api.LookupEnv(env, name)
+		return value
 	}
-	userPath, _ := api.LookupEnv(env, "LD_LIBRARY_PATH")
-	folders := filepath.SplitList(strings.ReplaceAll(userPath, ";", ":"))
-	// The cache holds each library's path as a string that ends at a zero byte.
-	cache, _ := os.ReadFile(linkerCache) // a system need not have one
-	for rest, more := string(cache), true; more; {
-		var before string
-		before, rest, more = strings.Cut(rest, "/"+driverName+"\x00")
-		if more {
-			folders = append(folders, before[strings.LastIndexByte(before, 0)+1:])
-		}
-	}
-	return librariesIn(append(folders, systemFolders...))
-}
-
-func librariesIn(folders []string) (paths []string) {
-	for _, folder := range folders {
-		path := filepath.Join(folder, driverName)
-		if _, err := os.Stat(path); err == nil {
-			paths = append(paths, path)
-		}
-	}
-	return paths
+	return cudapath.Search{Named: getenv(control.CUDALibsVariable), Getenv: getenv}.Drivers()
 }
 
 // avoidOwnLibrary keeps this worker from loading Durans's libcuda.so.1 as its driver, if the user has put that first in the search.
@@ -70,8 +43,8 @@ func avoidOwnLibrary() error {
 		return nil
 	}
 	if driver := findDriver(os.Environ()); driver != "" {
-		folder, err := filepath.Abs(filepath.Dir(driver))
-		return errors.Join(err, os.Setenv(control.CUDALibsVariable, folder))
+		path, err := filepath.Abs(driver)
+		return errors.Join(err, os.Setenv(control.CUDADriverVariable, path))
 	}
 	return &api.NoDeviceError{
 		Inventory: inventory.Inventory{Status: int32(abi.CUDA_ERROR_NO_DEVICE)}.Encode(),

@@ -40,6 +40,10 @@ type Device struct {
 	Server  string `json:"server,omitempty"`
 	Standby bool   `json:"standby,omitempty"`
 
+	// Libraries are the installed libraries and tools that a worker would use beside the driver, unless a program brings its own.
+	Libraries []control.Library `json:"libraries,omitempty"`
+	absent    []string          // the names of the others
+
 	// Hardware is left empty by List.
 	Hardware control.Device `json:"-"`
 }
@@ -52,54 +56,64 @@ type Machine struct {
 	Env []string
 }
 
+// findings is what a machine's workers have said, by API.
+type findings struct {
+	inventories map[string][]byte
+	libraries   map[string][]control.Library
+}
+
 // List asks a worker for one API's devices, so that no driver is loaded into this process. List leaves out the devices' health.
 func List(a api.API, files layout.Layout) ([]Device, error) {
-	inventories, hardware, err := Machine{api.Set{a}, files, run.UserEnvironment(os.Environ())}.survey(nil)
+	if err := layout.Require(files.Worker); err != nil {
+		return nil, err
+	}
+	inventory, hardware, err := node.Survey(node.Config{API: a.Terms().ID, Worker: files.Worker, Env: run.UserEnvironment(os.Environ())})
 	if err != nil {
 		return nil, err
 	}
-	return decode(a, inventories[a.Terms().ID], len(hardware))
+	return decode(a, inventory, len(hardware))
 }
 
 // survey asks a worker of each API that has a driver here for its devices. It fails only if no API has a device.
 // Otherwise it tells say why any such API has none.
-func (m Machine) survey(say func(string)) (inventories map[string][]byte, hardware []control.Device, err error) {
+func (m Machine) survey(say func(string)) (found findings, hardware []control.Device, err error) {
 	if err := layout.Require(m.Files.Worker); err != nil {
-		return nil, nil, err
+		return found, nil, err
 	}
-	inventories = map[string][]byte{}
+	found = findings{map[string][]byte{}, map[string][]control.Library{}}
 	var failures []error
 	for _, a := range m.APIs.WorthTrying(m.Env) {
-		inventory, own, err := node.Survey(node.Config{API: a.Terms().ID, Worker: m.Files.Worker, Env: m.Env})
+		inventory, own, libraries, err := node.SurveyWithLibraries(node.Config{API: a.Terms().ID, Worker: m.Files.Worker, Env: m.Env})
 		if err != nil {
 			failures = append(failures, err)
 			continue
 		}
-		inventories[a.Terms().ID] = inventory
+		found.inventories[a.Terms().ID], found.libraries[a.Terms().ID] = inventory, libraries
 		hardware = append(hardware, own...)
 	}
-	if len(inventories) == 0 {
-		return nil, nil, node.JoinFailures(failures)
+	if len(found.inventories) == 0 {
+		return found, nil, node.JoinFailures(failures)
 	}
 	for _, err := range failures {
 		say(err.Error())
 	}
-	return inventories, hardware, nil
+	return found, hardware, nil
 }
 
 // describe lists one machine's devices of the APIs, with their health. hardware and statuses are in the same order.
-func describe(apis api.Set, inventories map[string][]byte, hardware []control.Device, statuses []health.Status) (all []Device, err error) {
+func describe(apis api.Set, found findings, hardware []control.Device, statuses []health.Status) (all []Device, err error) {
 	for _, a := range apis {
 		own := control.DevicesOf(a.Terms().ID, hardware)
 		if len(own) == 0 {
 			continue
 		}
-		devices, err := decode(a, inventories[a.Terms().ID], len(own))
+		devices, err := decode(a, found.inventories[a.Terms().ID], len(own))
 		if err != nil {
 			return nil, err
 		}
 		for i, h := range own {
 			devices[i].setHealth(h, statuses[slices.Index(hardware, h)])
+			devices[i].setLibraries(found.libraries[a.Terms().ID])
 		}
 		all = append(all, devices...)
 	}
@@ -123,7 +137,7 @@ func decode(a api.API, inventory []byte, count int) ([]Device, error) {
 	return devices, nil
 }
 
-// Print writes the devices as a table, and under the table what is wrong with any device.
+// Print writes the devices as a table, and under the table what is wrong with any device, and the libraries.
 func Print(out io.Writer, devices []Device) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	onServers := len(devices) > 0 && devices[0].Server != ""
@@ -152,6 +166,9 @@ func Print(out io.Writer, devices []Device) error {
 		if d.Health == health.Quarantined || d.Health == health.Unreadable {
 			fmt.Fprintln(table, prose.Printable(d.HealthMessage()))
 		}
+	}
+	for _, line := range libraryLines(devices) {
+		fmt.Fprintln(table, prose.Printable(line))
 	}
 	return table.Flush()
 }

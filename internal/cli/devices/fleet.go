@@ -24,7 +24,7 @@ type Server struct {
 	// Err is why the server cannot take work now. A server that is full or draining still has Devices.
 	Err error
 
-	inventories map[string][]byte // by API
+	findings
 }
 
 // Name returns "server HOST:PORT" or "standby HOST:PORT".
@@ -67,18 +67,18 @@ func (s *Server) query(m Machine, k *key.Key, say func(string)) {
 	var statuses []health.Status
 	var refusal string
 	if s.Address == failover.Local {
-		s.inventories, hardware, s.Err = m.survey(say)
+		s.findings, hardware, s.Err = m.survey(say)
 		statuses = health.Survey(hardware, health.DefaultPath(), say)
 	} else {
 		var status *control.ServerStatus
 		status, statuses, s.Err = remote.QueryHealth(context.Background(), s.Address, *k)
 		if s.Err == nil {
-			s.inventories, hardware = status.Inventories, status.Devices
+			s.findings, hardware = findings{status.Inventories, status.Libraries}, status.Devices
 			refusal = status.Refusal()
 		}
 	}
 	if s.Err == nil {
-		s.Devices, s.Err = describe(m.APIs, s.inventories, hardware, statuses)
+		s.Devices, s.Err = describe(m.APIs, s.findings, hardware, statuses)
 	}
 	if s.Err == nil && len(s.Devices) == 0 {
 		s.Err = fmt.Errorf("it shares no %s device", m.APIs.Names())

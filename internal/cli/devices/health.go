@@ -12,11 +12,11 @@ import (
 
 // Examine lists the machine's devices with their health. Any message for the user goes to say.
 func (m Machine) Examine(say func(string)) ([]Device, error) {
-	inventories, hardware, err := m.survey(say)
+	found, hardware, err := m.survey(say)
 	if err != nil {
 		return nil, err
 	}
-	return describe(m.APIs, inventories, hardware, health.Survey(hardware, health.DefaultPath(), say))
+	return describe(m.APIs, found, hardware, health.Survey(hardware, health.DefaultPath(), say))
 }
 
 func (d *Device) setHealth(hardware control.Device, status health.Status) {
@@ -46,7 +46,7 @@ func (d Device) HealthMessage() (text string) {
 // Lift ends the quarantine of the device with an ID, UUID or PCI address, and then lists the devices as Examine does.
 // A UUID or a PCI address can also name a device that is no longer there.
 func (m Machine) Lift(name string, say func(string)) ([]Device, error) {
-	inventories, hardware, err := m.survey(say)
+	found, hardware, err := m.survey(say)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (m Machine) Lift(name string, say func(string)) ([]Device, error) {
 	case !lifted:
 		return nil, fmt.Errorf("no quarantined device is called %q; `durans devices` shows each one's ID and health", name)
 	}
-	devices, err := describe(m.APIs, inventories, hardware, health.Survey(hardware, health.DefaultPath(), say))
+	devices, err := describe(m.APIs, found, hardware, health.Survey(hardware, health.DefaultPath(), say))
 	if err != nil {
 		return nil, err
 	}

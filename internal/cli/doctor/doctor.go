@@ -65,6 +65,7 @@ func Examine(apis api.Set, files layout.Layout, fleet Fleet, found func(api.Chec
 		for _, finding := range findings {
 			note("health", api.Warning, finding)
 		}
+		checkLibraries("", here.Devices, note)
 		check("energy", func() (api.Verdict, string) { return checkMeters(here.Devices) })
 	}
 	usable := checkServers(servers, fleet, note)

@@ -57,6 +57,10 @@ func checkServers(servers []devices.Server, fleet Fleet, note func(name string, 
 		for _, message := range healthMessages(s.Devices) {
 			note("health", api.Warning, message)
 		}
+		checkLibraries("on "+s.Address+", ", s.Devices, note)
+		if s.Standby && s.Err == nil {
+			checkStandbyLibraries(s, servers, fleet.Settings.AnyModel, note)
+		}
 		if s.Err == nil {
 			usable = append(usable, s)
 		}

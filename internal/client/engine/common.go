@@ -14,6 +14,8 @@ import (
 
 // common is the state that all components share.
 type common struct {
+	programFiles control.ProgramFiles // never changed in place, since messages share it
+
 	env      Environment
 	settings settings.Settings
 	limits   Limits
@@ -89,6 +91,7 @@ func (c *common) requestWorker(s *slot, beside bool) (incarnation uint32) {
 	start := control.Start{
 		Incarnation: s.requested, Beside: beside, Elsewhere: s.elsewhere,
 		Devices: slices.Clone(s.devices), Memory: c.store.AtSlot(s.number).Live,
+		Libraries: slices.Clone(s.libraries), Program: c.programFiles,
 	}
 	s.elsewhere = false
 	c.tell(s, control.FromClient{Start: &start})

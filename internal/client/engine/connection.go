@@ -7,6 +7,7 @@ import (
 	"durans/internal/client/checkpoint"
 	"durans/internal/protocol/command"
 	"durans/internal/protocol/control"
+	"durans/internal/transport/chunks"
 )
 
 // Link is the client's end of an ordered, two-way stream of messages to one worker. No method may wait.
@@ -48,6 +49,7 @@ type connection struct {
 	network NetworkLink // the same link, if it crosses a network
 	// Other workers reach this worker by its server's address and its link's name. See control.PeerLink.
 	server, linkName string
+	chunks           *chunks.Sender // nil unless the worker's server keeps large payloads
 
 	full    bool          // the link had no room at the last try to send
 	silence time.Duration // how long the worker has had work and said nothing
@@ -73,6 +75,9 @@ func (c *common) openConnection(started *control.Started, attachment Attachment)
 	opened := connection{link: link, server: started.Server}
 	if started.Link != nil {
 		opened.linkName = started.Link.Name
+	}
+	if started.KeepsChunks {
+		opened.chunks = chunks.NewSender(started.Chunks)
 	}
 	if network, ok := link.(NetworkLink); ok {
 		opened.network = network
@@ -139,7 +144,13 @@ func (c *common) headOf(e *entry) []byte {
 // An error says that the entry's data could not be read back.
 func (c *common) transmit(s *slot, to *endpoint, e *entry, head []byte, flags command.Flags) (sent bool, err error) {
 	var data []byte
-	switch {
+	switch abridges := e.Kind == command.Create && to.chunks != nil && len(head) > chunks.Size; {
+	case abridges && !to.link.HasRoom(chunks.MaxAbridged(len(head))): // what has been abridged must be sent
+		to.full = true
+		return false, nil
+	case abridges:
+		head = to.abridge(head)
+		flags |= command.Abridged
 	case e.Kind != command.Write:
 	case e.Blob == nil && e.Seq&restoreBit != 0:
 		data = checkpoint.Zeros(uint64(e.Size))
@@ -166,6 +177,14 @@ func (c *common) transmit(s *slot, to *endpoint, e *entry, head []byte, flags co
 		to.restorer.noteSent()
 	}
 	return true, nil
+}
+
+// abridge returns the head of a Create without the chunks of its payload that the server has.
+func (c *connection) abridge(head []byte) []byte {
+	var cmd command.Command
+	_ = cmd.DecodeHead(head) // the engine encoded the head
+	cmd.Payload = c.chunks.Abridge(cmd.Payload)
+	return cmd.AppendHead(nil)
 }
 
 // sendUntracked sends a slot's worker a command that is not an entry, and reports whether the link had room.

@@ -63,7 +63,8 @@ type target struct {
 	stalled     time.Duration // since the target last finished a command
 	// driverAddresses says that some buffer is not at the address that the client asked for.
 	driverAddresses bool
-	// outdated says that the old worker has added facts to an object after the target was given that object.
+	// outdated says that the old worker has added facts to an object after the target was given that object,
+	// or that the program has begun to use another library.
 	outdated bool
 }
 

@@ -7,6 +7,7 @@ import (
 	"durans/internal/client/coherence"
 	"durans/internal/client/retry"
 	"durans/internal/protocol/command"
+	"durans/internal/protocol/control"
 )
 
 // slot is the client's place for one worker. A run has a slot for each server that its work began on,
@@ -17,10 +18,11 @@ type slot struct {
 	// badTransition describes the first change of phase that canBecome does not allow. VerifyState reports it.
 	badTransition string
 
-	incarnation uint32   // the number of the present worker
-	requested   uint32   // the newest number asked for, which may be a migration target's
-	devices     []string // the devices that the program uses here
-	elsewhere   bool     // the next worker should come from another server
+	incarnation uint32            // the number of the present worker
+	requested   uint32            // the newest number asked for, which may be a migration target's
+	devices     []string          // the devices that the program uses here
+	libraries   []control.Library // those that the program uses here
+	elsewhere   bool              // the next worker should come from another server
 	// room is the memory of the smallest device, or zero if checkpoints are to make no copies on the device.
 	room uint64
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"durans/internal/api"
+	"durans/internal/base/cudapath"
 	"durans/internal/base/layout"
 	"durans/internal/protocol/control"
 	"durans/internal/protocol/settings"
@@ -31,7 +32,7 @@ func applyAPIs(o *Options, text string) error {
 }
 
 func applyCUDALibs(o *Options, text string) (err error) {
-	const driver = "libcuda.so.1"
+	const driver = cudapath.Driver
 	if text == "" {
 		return errors.New("name the folder that holds " + driver)
 	}
@@ -47,11 +48,11 @@ func applyCUDALibs(o *Options, text string) (err error) {
 		return errors.New("it is not a folder; name the folder that holds " + driver)
 	}
 	library, err := filepath.EvalSymlinks(filepath.Join(o.CUDALibs, driver))
-	if err != nil {
-		return fmt.Errorf("it has no %s (%w); name the folder of NVIDIA's driver", driver, err)
-	}
-	if layout.IsOwnLibrary(library) {
+	if err == nil && layout.IsOwnLibrary(library) {
 		return errors.New("it holds Durans's own libraries; name the folder of NVIDIA's driver")
+	}
+	if err != nil && !cudapath.HoldsLibrary(o.CUDALibs) {
+		return fmt.Errorf("it has no %s, cuBLAS or cuDNN; name their folder, or a CUDA toolkit or a Python environment that has them", driver)
 	}
 	return nil
 }

@@ -73,7 +73,7 @@ func Flags() []Flag {
 		apply:       applyAPIs,
 	}, {
 		Name: "cuda-libs", Placeholder: "DIR",
-		Usage: "where workers find NVIDIA's libraries (default: by the usual search)",
+		Usage: "where workers first look for NVIDIA's libraries: a folder, a toolkit, or a pip or conda environment",
 		apply: applyCUDALibs,
 	}, {
 		Name: "events", Placeholder: "FILE",

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"durans/internal/node/health"
+	"durans/internal/protocol/control"
 	"durans/internal/transport/remote"
 )
 
@@ -23,7 +24,14 @@ func (s handler) Greeted(conn remote.Conn, greeting remote.Greeting) {
 		return
 	case remote.ForHealth:
 		statuses := health.Survey(s.nodes.devices, s.config.Quarantine, s.logHealth)
-		_ = conn.Answer(remote.Answer{Status: s.status(), Inventories: s.nodes.inventories, Health: statuses}) // as above
+		libraries := map[string][]control.Library{}
+		for api, n := range s.nodes.byAPI {
+			libraries[api] = n.AllLibraries(s.closing)
+		}
+		_ = conn.Answer(remote.Answer{Status: s.status(), Inventories: s.nodes.inventories, Health: statuses, Libraries: libraries}) // as above
+		return
+	case remote.ForLibraries:
+		_ = conn.Answer(s.answerLibraries(greeting)) // as above
 		return
 	case remote.ForDrain:
 		s.answerDrain(conn)
@@ -42,6 +50,19 @@ func (s handler) Greeted(conn remote.Conn, greeting remote.Greeting) {
 		return
 	}
 	c.serveConnection(conn, greeting.Purpose == remote.ForResume)
+}
+
+// answerLibraries says what a worker would use for the libraries that a greeting names. A name is never taken for a path.
+func (s *Server) answerLibraries(greeting remote.Greeting) remote.Answer {
+	n := s.nodes.byAPI[greeting.API]
+	if n == nil {
+		return remote.Answer{Refusal: "it shares no device through --api " + greeting.API}
+	}
+	found, err := n.Libraries(control.LoadLibraries{Names: greeting.Libraries}, s.closing)
+	if err != nil {
+		return remote.Answer{Refusal: err.Error()}
+	}
+	return remote.Answer{Status: s.status(), Libraries: map[string][]control.Library{greeting.API: found}}
 }
 
 // findSession returns the session that a new connection resumes.

@@ -61,6 +61,7 @@ type Server struct {
 	listener     *remote.Listener
 	openSessions sync.WaitGroup // sessions that have not finished closing
 	done         chan struct{}
+	closing      chan struct{} // closed when Close begins
 
 	mu            sync.Mutex
 	sessions      map[string]*session // by claim
@@ -79,7 +80,7 @@ func Start(config Config) (_ *Server, err error) {
 	config.DrainTimeout = cmp.Or(config.DrainTimeout, DefaultDrainTimeout)
 	s := &Server{
 		config: config, log: config.Log, started: time.Now(),
-		sessions: map[string]*session{}, done: make(chan struct{}), drainProgress: make(chan struct{}),
+		sessions: map[string]*session{}, done: make(chan struct{}), closing: make(chan struct{}), drainProgress: make(chan struct{}),
 	}
 	s.metrics = newMetrics(s)
 	listener, err := listen("--listen", config.Listen, config.ClientTimeout)
@@ -136,6 +137,7 @@ func (s *Server) Address() string { return s.address }
 
 // Close ends every session and worker. It must be called once.
 func (s *Server) Close() {
+	close(s.closing)
 	s.mu.Lock()
 	s.closed = true
 	if s.drainDeadline != nil {

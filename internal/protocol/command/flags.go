@@ -68,6 +68,9 @@ const (
 	// Preset marks a Reachable allocation that starts with data of its own, such as a module's variable.
 	Preset
 
+	// Abridged marks a Create whose payload is in the form of package chunks.
+	Abridged
+
 	// The next three flags are the client's notes in its journal. Workers ignore them, except that a backend may heed Substitute on a Write.
 
 	// Precaution marks the commands that save the output of a kernel which is not suspect, but has not been seen to repeat either.

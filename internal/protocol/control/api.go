@@ -8,3 +8,6 @@ const (
 
 // CUDALibsVariable, in a worker's environment, is the absolute path that --cuda-libs has named.
 const CUDALibsVariable = "DURANS_PRIVATE_CUDA_LIBS"
+
+// CUDADriverVariable is set by a worker for itself. It is the path of the driver, if the dynamic linker would find Durans's own first.
+const CUDADriverVariable = "DURANS_PRIVATE_CUDA_DRIVER"

@@ -16,13 +16,14 @@ type FromClient struct {
 	Ticket []byte `json:"ticket,omitempty"`
 	Hello  *Hello `json:"hello,omitempty"`
 
-	Start    *Start    `json:"start,omitempty"`
-	Signal   *Signal   `json:"signal,omitempty"`
-	Report   *Report   `json:"report,omitempty"`
-	Progress *Progress `json:"progress,omitempty"`
-	Relink   *Relink   `json:"relink,omitempty"`
-	Moved    *Moved    `json:"moved,omitempty"`
-	Vacate   *Vacate   `json:"vacate,omitempty"`
+	Start    *Start      `json:"start,omitempty"`
+	Signal   *Signal     `json:"signal,omitempty"`
+	Report   *Report     `json:"report,omitempty"`
+	Progress *Progress   `json:"progress,omitempty"`
+	Relink   *Relink     `json:"relink,omitempty"`
+	Moved    *Moved      `json:"moved,omitempty"`
+	Vacate   *Vacate     `json:"vacate,omitempty"`
+	Uses     *LibraryUse `json:"uses,omitempty"`
 }
 
 // ToClient is a message from a coordinator to one of its clients. Exactly one field other than Slot is set.
@@ -82,6 +83,9 @@ type Start struct {
 	// Devices and Memory are what the worker will need: the IDs of the devices in use, and the bytes allocated.
 	Devices []string `json:"devices,omitempty"`
 	Memory  uint64   `json:"memory,omitempty"`
+	// Libraries are those that the work has used, with their versions. Program says where a worker on the program's machine finds them.
+	Libraries []Library    `json:"libraries,omitempty"`
+	Program   ProgramFiles `json:"program,omitzero"`
 	// UnverifiedAlarm is as in Started. The coordinator sets it, to pass on an alarm that another node raised.
 	UnverifiedAlarm Cause `json:"unverified_alarm,omitzero"`
 }
@@ -97,6 +101,9 @@ type Started struct {
 	Server string `json:"server,omitempty"`
 	// Link is set for a worker across the network. Linked follows.
 	Link *Link `json:"link,omitempty"`
+	// KeepsChunks says that the worker takes abridged payloads, and Chunks lists what its server has kept for it. See package chunks.
+	KeepsChunks bool   `json:"keeps_chunks,omitempty"`
+	Chunks      []byte `json:"chunks,omitempty"`
 	// UnverifiedAlarm is an alarm that may have come after the results that it concerns were delivered, and that
 	// no replay has checked those results against. A replay that differs then proves a delivered result wrong.
 	UnverifiedAlarm Cause `json:"unverified_alarm,omitzero"`

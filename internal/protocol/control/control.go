@@ -17,4 +17,4 @@ package control
 //
 // For one build to refuse another in words, some JSON names must never change: those of the ticket, of Hello and
 // Ready with their Version, of Welcome with its Refusal, and of List, Query and Status.
-const Version = 8
+const Version = 9

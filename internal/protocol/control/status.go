@@ -94,6 +94,8 @@ type ServerStatus struct {
 	Unserved map[string]string `json:"unserved,omitempty"`
 	// Inventories has, by API, an inventory as in Ready. An API that has no driver on the server has none.
 	Inventories map[string][]byte `json:"-"`
+	// Libraries has, by API, what a worker would use beside the driver. Only the answer to a query of health has them.
+	Libraries map[string][]Library `json:"-"`
 }
 
 // RemoteClient is a client as a `durans serve` sees it. The server knows the worker and the connection; the rest is as the client's coordinator reports it.

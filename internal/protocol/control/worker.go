@@ -12,14 +12,18 @@ const WorkerFD = 3
 
 // FromWorker is a message from a worker to its node. Exactly one field is set.
 type FromWorker struct {
-	Ready   *Ready   `json:"ready,omitempty"`
-	Inquiry *Inquiry `json:"inquiry,omitempty"`
+	Ready           *Ready           `json:"ready,omitempty"`
+	Inquiry         *Inquiry         `json:"inquiry,omitempty"`
+	LibrariesLoaded *LibrariesLoaded `json:"libraries_loaded,omitempty"`
 }
 
 // ToWorker is a message from a node to one of its workers. Exactly one field is set.
 type ToWorker struct {
-	Attach  *Attach  `json:"attach,omitempty"`
-	Verdict *Verdict `json:"verdict,omitempty"`
+	Attach        *Attach        `json:"attach,omitempty"`
+	Verdict       *Verdict       `json:"verdict,omitempty"`
+	LoadLibraries *LoadLibraries `json:"load_libraries,omitempty"`
+	// ChunkStore comes before the Attach of a client across the network, and carries the descriptor of the session's chunks.Store.
+	ChunkStore *struct{} `json:"chunk_store,omitempty"`
 }
 
 // Ready is a worker's first message. Unless it has an Error, it carries the descriptor of the worker's rings.
@@ -32,6 +36,8 @@ type Ready struct {
 	// Inventory describes the devices, in a form that only the API's own code reads.
 	Inventory []byte   `json:"inventory,omitempty"`
 	Devices   []Device `json:"devices,omitempty"`
+	// HasLibraries says that the API has libraries beside its driver, which LoadLibraries can ask about.
+	HasLibraries bool `json:"has_libraries,omitempty"`
 }
 
 // Attach gives a ready worker its client. It carries the descriptor of the client's doorbell or,
@@ -48,6 +54,9 @@ type Attach struct {
 	// Detect is the detectors that the client uses, and Corrupts says that the client has drills that corrupt memory.
 	Detect   settings.Detectors `json:"detect"`
 	Corrupts bool               `json:"corrupts,omitempty"`
+	// AnyModel is as in the client's settings. Program is as in Start, and is empty for a client across the network.
+	AnyModel bool         `json:"any_model,omitempty"`
+	Program  ProgramFiles `json:"program,omitzero"`
 }
 
 // Connection is the only message on the socket that Attach gives a remote client's worker.

@@ -25,7 +25,7 @@ const slowHealthLimit = 2 * time.Minute
 func Query(ctx context.Context, address string, k key.Key) (*control.ServerStatus, error) {
 	ctx, cancel := context.WithTimeout(ctx, transport.HandshakeTimeout)
 	defer cancel()
-	answer, err := request(ctx, address, k, ForStatus)
+	answer, err := request(ctx, address, k, Greeting{Purpose: ForStatus})
 	return answer.Status, err
 }
 
@@ -33,33 +33,41 @@ func Query(ctx context.Context, address string, k key.Key) (*control.ServerStatu
 func QueryHealth(ctx context.Context, address string, k key.Key) (*control.ServerStatus, []control.DeviceHealth, error) {
 	ctx, cancel := context.WithTimeout(ctx, slowHealthLimit)
 	defer cancel()
-	answer, err := request(ctx, address, k, ForHealth)
+	answer, err := request(ctx, address, k, Greeting{Purpose: ForHealth})
 	if err == nil && len(answer.Health) != len(answer.Status.Devices) {
 		err = errForeign
 	}
 	return answer.Status, answer.Health, err
 }
 
+// QueryLibraries returns what a server's workers would use for each of some libraries of an API.
+func QueryLibraries(ctx context.Context, address string, k key.Key, api string, names []string) ([]control.Library, error) {
+	ctx, cancel := context.WithTimeout(ctx, slowHealthLimit)
+	defer cancel()
+	answer, err := request(ctx, address, k, Greeting{Purpose: ForLibraries, API: api, Libraries: names})
+	return answer.Libraries[api], err
+}
+
 // Drain tells a server to drain. It returns the server's status once the server is empty, or none of the remaining clients can migrate.
 func Drain(ctx context.Context, address string, k key.Key) (*control.ServerStatus, error) {
-	answer, err := request(ctx, address, k, ForDrain)
+	answer, err := request(ctx, address, k, Greeting{Purpose: ForDrain})
 	return answer.Status, err
 }
 
-func request(ctx context.Context, address string, k key.Key, purpose Purpose) (Answer, error) {
+func request(ctx context.Context, address string, k key.Key, greeting Greeting) (Answer, error) {
 	conn, err := dial(ctx, address, transport.ClientTLS(k, ""))
 	if err != nil {
 		return Answer{}, explain(err)
 	}
 	defer func() { _ = abort(conn) }()
-	answer, err := greet(ctx, conn, Greeting{Purpose: purpose})
+	answer, err := greet(ctx, conn, greeting)
 	switch {
 	case err != nil:
 		return Answer{}, explain(err)
 	case answer.Status == nil:
 		return Answer{}, errForeign
 	}
-	answer.Status.Inventories = answer.Inventories
+	answer.Status.Inventories, answer.Status.Libraries = answer.Inventories, answer.Libraries
 	return answer, nil
 }
 

@@ -27,11 +27,12 @@ type Purpose string
 // The purposes. ForWork opens a session, and ForResume carries a session on over a new connection. ForDrain is answered once the server
 // is empty, or none of the remaining clients can migrate.
 const (
-	ForStatus Purpose = "status"
-	ForHealth Purpose = "health"
-	ForDrain  Purpose = "drain"
-	ForWork   Purpose = "work"
-	ForResume Purpose = "resume"
+	ForStatus    Purpose = "status"
+	ForHealth    Purpose = "health"
+	ForLibraries Purpose = "libraries"
+	ForDrain     Purpose = "drain"
+	ForWork      Purpose = "work"
+	ForResume    Purpose = "resume"
 )
 
 // Greeting opens a connection.
@@ -41,6 +42,9 @@ type Greeting struct {
 	Claim   string                 `json:"claim,omitempty"`
 	Session string                 `json:"session,omitempty"`
 	Config  *control.SessionConfig `json:"terms,omitempty"`
+	// API and Libraries, with ForLibraries, name the libraries that are asked about.
+	API       string   `json:"api,omitempty"`
+	Libraries []string `json:"libraries,omitempty"`
 }
 
 // Answer answers a Greeting.
@@ -50,6 +54,8 @@ type Answer struct {
 	Inventories map[string][]byte     `json:"inventories,omitempty"`
 	// Health answers ForHealth, with an entry for each of the devices in Status.
 	Health []control.DeviceHealth `json:"health,omitempty"`
+	// Libraries, by API, answers ForLibraries. With ForHealth it has every library and tool.
+	Libraries map[string][]control.Library `json:"libraries,omitempty"`
 }
 
 // VersionError says that the peer speaks another version of the protocol.

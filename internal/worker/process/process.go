@@ -16,6 +16,7 @@ import (
 	"durans/internal/protocol/control"
 	"durans/internal/protocol/settings"
 	"durans/internal/transport"
+	"durans/internal/transport/chunks"
 	"durans/internal/worker"
 	"durans/internal/worker/detect"
 )
@@ -40,7 +41,10 @@ func Main(apis api.Set) {
 
 // protect runs a client's commands, with the health checks and detectors that the node asks for.
 func protect(node *control.Conn, w *worker.Worker, backend api.Backend, attach *control.Attach) {
-	client := api.Client{MemoryLimit: attach.Memory, Amend: w.Amend}
+	client := api.Client{MemoryLimit: attach.Memory, Amend: w.Amend, AnyModel: attach.AnyModel}
+	if attach.Key == nil {
+		client.Program = &attach.Program
+	}
 	if attach.Supervised {
 		health := worker.NewHealthClient(node)
 		client.UseDevice = health.Use
@@ -95,6 +99,27 @@ func notReady(err error) *control.Ready {
 	return ready
 }
 
+// awaitClient answers the node's questions about libraries, until the node attaches a client. The loader may be nil, and so may the store.
+func awaitClient(node *control.Conn, loader api.LibraryLoader) (attach *control.Attach, fd int, store *chunks.Store, err error) {
+	for err == nil {
+		var m control.ToWorker
+		fd, err = node.Receive(&m)
+		switch {
+		case m.ChunkStore != nil:
+			store = chunks.OpenStore(fd)
+		case m.LoadLibraries != nil:
+			var loaded control.LibrariesLoaded
+			if loader != nil {
+				loaded.Libraries = loader.LoadLibraries(*m.LoadLibraries)
+			}
+			err = node.Send(control.FromWorker{LibrariesLoaded: &loaded}, control.NoFD)
+		default:
+			return m.Attach, fd, store, err
+		}
+	}
+	return nil, control.NoFD, nil, err
+}
+
 func serve[B api.Backend](node *control.Conn, open func() (B, error), handle Handler[B]) error {
 	var link *transport.Local
 	var linkFD int
@@ -110,24 +135,25 @@ func serve[B api.Backend](node *control.Conn, open func() (B, error), handle Han
 	}
 	ready := control.Ready{Version: control.Version}
 	ready.Inventory, ready.Devices = backend.Describe()
+	loader, _ := any(backend).(api.LibraryLoader)
+	ready.HasLibraries = loader != nil
 	if err := node.Send(control.FromWorker{Ready: &ready}, linkFD); err != nil {
 		return err
 	}
 	control.CloseFD(linkFD)
 
-	var m control.ToWorker
-	fd, err := node.Receive(&m)
-	if err != nil || m.Attach == nil {
+	attach, fd, store, err := awaitClient(node, loader)
+	if err != nil || attach == nil {
 		return err
 	}
 	var w *worker.Worker
-	if k := m.Attach.Key; k == nil {
+	if k := attach.Key; k == nil {
 		client, err := transport.OpenDoorbell(fd)
 		if err != nil {
 			return err
 		}
 		control.CloseFD(fd)
-		w = worker.New(link, link.Attach(client), m.Attach.Tick)
+		w = worker.New(link, link.Attach(client), attach.Tick)
 	} else {
 		link.Close()
 		doorbell := transport.PrivateDoorbell()
@@ -135,7 +161,10 @@ func serve[B api.Backend](node *control.Conn, open func() (B, error), handle Han
 		if err != nil {
 			return err
 		}
-		w = worker.New(remote, doorbell, m.Attach.Tick)
+		w = worker.New(remote, doorbell, attach.Tick)
+		if store != nil {
+			w.SetChunks(chunks.NewReceiver(store))
+		}
 		closed := make(chan struct{})
 		go func() {
 			w.AcceptConnections(control.NewConn(fd), remote)
@@ -144,5 +173,5 @@ func serve[B api.Backend](node *control.Conn, open func() (B, error), handle Han
 		// News of the worker's exit could overtake its own report of why it failed, so the worker waits to be killed.
 		defer func() { <-closed }()
 	}
-	return handle(w, backend, m.Attach)
+	return handle(w, backend, attach)
 }

@@ -13,6 +13,8 @@
 #include <stddef.h>
 #include <sys/syscall.h>
 
+#include "requests.h"
+
 #define EXPORT __attribute__((visibility("default")))
 
 enum library { DRIVER, RUNTIME_12, RUNTIME_13, CUBLAS_12, CUBLAS_13, CUBLASLT_12, CUBLASLT_13, CUDNN_9, LIBRARIES, OTHER = LIBRARIES };
@@ -33,6 +35,10 @@ static const struct {
 
 // LD_AUDIT takes no entry longer than NAME_MAX. The paths stay empty outside a run.
 static char paths[LIBRARIES][NAME_MAX + 32];
+
+// The dynamic linker holds its lock during a search, so one thread at a time changes these.
+static struct request requests[REQUEST_COUNT];
+_Static_assert(REQUEST_COUNT == LIBRARIES - CUBLAS_12, "each library from cuBLAS on has a request");
 
 // after returns what follows a prefix, or NULL if the text does not begin with it.
 static const char *after(const char *text, const char *prefix) {
@@ -141,17 +147,40 @@ static bool exists(const char *path) {
 	return read_link(path, &unused, 1) != -ENOENT;
 }
 
+static void note_request(enum library library, const char *name, uintptr_t requester) {
+	struct request *request = &requests[library - CUBLAS_12];
+	size_t length = 0;
+	while (name[length]) length++;
+	if (*request->name || length >= sizeof request->name) return;
+	append(append(request->soname, names[library].stem), names[library].suffix);
+	append(request->name, name);
+	request->requester = requester;
+}
+
+// give_requests sets the pointer whose address is in hexadecimal digits: see requests.h.
+static void give_requests(const char *digits) {
+	uintptr_t address = 0;
+	for (; *digits; digits++) address = address * 16 + (*digits <= '9' ? *digits - '0' : *digits - 'a' + 10);
+	*(const struct request **)address = requests;
+}
+
 // la_objsearch is the same in every version of the interface. Version 0 makes the dynamic linker drop this library.
 EXPORT unsigned la_version(unsigned version) { return paths[DRIVER][0] ? version : 0; }
 
 // The dynamic linker calls this with the name that was asked for, and then with each path that it is about to try.
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned step) {
-	(void)cookie, (void)step;
+	const char *address = step == LA_SER_ORIG ? after(name, REQUESTS_PREFIX) : NULL;
+	if (address) {
+		give_requests(address);
+		return paths[DRIVER];
+	}
 	enum library library = library_named(name);
 	const char *base = base_name(name);
 	if (base != name && lacks_version(base)) library = library_linked_from(name);
 	if (library == OTHER) return (char *)name;
+	if (library < CUBLAS_12) return paths[library];
 	// NVIDIA's cuBLAS or cuDNN in the program is refused with a message by our driver, whereas NVIDIA's driver would run the job unprotected.
-	if (library >= CUBLAS_12 && !exists(paths[library])) return (char *)name;
+	if (!exists(paths[library])) return (char *)name;
+	note_request(library, name, *cookie); // a cookie starts as the object's link map
 	return paths[library];
 }

@@ -86,6 +86,9 @@ func start(program shim.Program, f front) (*driver, error) {
 	if d.client, err = program.Connect(); err != nil {
 		return nil, err
 	}
+	d.client.Enter()
+	d.noteProgramFiles()
+	d.client.Leave()
 	d.handles.records = f.records()
 	d.batch.revokePermits() // no permit has the epoch zero
 	for i, place := range d.client.Places() {

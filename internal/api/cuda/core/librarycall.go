@@ -64,7 +64,8 @@ func (c *call) libraryVersion(d *device, library op.Library) (uint64, abi.CUresu
 	if version, ok := c.libraryVersions[place]; ok {
 		return version, success
 	}
-	question := op.Question{Library: &op.LibraryQuestion{Library: library}}
+	files := c.noteProgramFiles()
+	question := op.Question{Library: &op.LibraryQuestion{Library: library, Program: &files}}
 	a := c.client.Query(engine.Call{Domain: &c.unattached, Slot: d.place.Slot, Payload: op.Marshal(question), Slow: true})
 	var version [1]uint64
 	switch result := abi.CUresult(a.Status); {
@@ -76,6 +77,7 @@ func (c *call) libraryVersion(d *device, library op.Library) (uint64, abi.CUresu
 		return 0, abi.CUDA_ERROR_UNKNOWN
 	}
 	c.libraryVersions[place] = version[0]
+	c.client.UseLibrary(d.place.Slot, library.Describe(version[0]))
 	return version[0], success
 }
 

@@ -51,6 +51,9 @@ struct frame {
 struct front {
 	struct record *records;
 	struct batch *batch;
+	// program_files is NULL, or has a line "SONAME\tPATH" for each of NVIDIA's libraries that the program would have loaded,
+	// and a line "\tFOLDER" for each folder that its libraries are in or search. Any thread may replace the text.
+	const char *program_files;
 	void (*say)(const char *line);
 	void (*write_output)(const char *text, size_t size, bool to_stderr);
 	void (*run_host_function)(void (*function)(uintptr_t, uintptr_t, uintptr_t), uintptr_t a, uintptr_t b, uintptr_t c);

@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"runtime"
+	"sync/atomic"
 	"unsafe"
 
 	"durans/internal/api/cuda/abi"
@@ -83,6 +84,10 @@ func (f front) records() []record {
 }
 
 func (f front) batch() batch { return batch{f.table.batch} }
+
+func (f front) programFiles() string {
+	return C.GoString((*C.char)(atomic.LoadPointer((*unsafe.Pointer)(unsafe.Pointer(&f.table.program_files)))))
+}
 
 // say prints one line for the user.
 func (f front) say(line string) {

@@ -55,7 +55,10 @@ func newDriver(found inventory.Inventory) *Driver {
 }
 
 // Attach implements api.Backend.
-func (d *Driver) Attach(client api.Client) { d.client = client }
+func (d *Driver) Attach(client api.Client) {
+	d.client = client
+	d.libraries.program.Store(client.Program)
+}
 
 // lookUp returns an object, or nil if there is none of that type, as after a Create that failed.
 func lookUp[T any](d *Driver, id command.ID) *T {

@@ -2,9 +2,6 @@ package driver
 
 import (
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"durans/internal/api/cuda/abi"
@@ -12,44 +9,11 @@ import (
 	"durans/internal/api/cuda/native"
 	"durans/internal/api/cuda/op"
 	"durans/internal/protocol/command"
-	"durans/internal/protocol/control"
 	"durans/internal/worker"
 )
 
 // knownLibraries has the worker's side of each library.
 var knownLibraries = map[op.Library]binding.Library{}
-
-// libraryFiles loads each library at its first use, since most jobs need none and a load takes up to a second.
-type libraryFiles struct {
-	mu     sync.Mutex
-	loaded map[op.Library]libraryFile
-}
-
-type libraryFile struct {
-	native.File
-	version uint64
-}
-
-func (l *libraryFiles) open(library op.Library) (libraryFile, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if file, ok := l.loaded[library]; ok {
-		return file, nil
-	}
-	known := knownLibraries[library]
-	if known == nil {
-		return libraryFile{}, fmt.Errorf("this worker does not know %v", library)
-	}
-	opened, err := native.Open(filepath.Join(os.Getenv(control.CUDALibsVariable), library.String()))
-	if err != nil {
-		return libraryFile{}, fmt.Errorf("the GPU's machine has no %v (%w); install it there, or name its folder with --cuda-libs", library, err)
-	}
-	if l.loaded == nil {
-		l.loaded = map[op.Library]libraryFile{}
-	}
-	l.loaded[library] = libraryFile{opened, known.Version(opened)}
-	return l.loaded[library], nil
-}
 
 // bindings is the libraries that a device has used. Questions run beside the device's commands, and a library's handle serves one thread at a time.
 type bindings struct {
@@ -69,17 +33,17 @@ func (b *bindings) close() {
 // withLibrary calls use with a library that has the version that the job began with. The device's context must be current.
 func (d *Driver) withLibrary(dev *device, library op.Library, version uint64, use func(binding.Binding) error) *worker.Failure {
 	file, err := d.libraries.open(library)
-	switch {
-	case err != nil:
+	if err == nil && file.version != version {
+		err = library.Describe(version).Objection(library.Describe(file.version), d.client.AnyModel)
+	}
+	if err != nil {
 		return unrecoverable("%v", err)
-	case file.version != version:
-		return unrecoverable("the job began with version %d of %v, and this machine has version %d, which may compute other bits; "+
-			"install the same version on every server", version, library, file.version)
 	}
 	b := &dev.bindings
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.bound[library] == nil {
+		d.libraries.loadParts(library)
 		bound, err := knownLibraries[library].Bind(file.File, dev.stream)
 		if err != nil {
 			return dev.libraryFailure(err)
@@ -124,6 +88,9 @@ func (d *Driver) callLibrary(dev *device, c *command.Command) *worker.Failure {
 
 func (d *Driver) askLibrary(q *op.LibraryQuestion) (answer []byte, f *worker.Failure) {
 	if q.Device == 0 {
+		if d.client.Program != nil && q.Program != nil {
+			d.libraries.program.Store(q.Program)
+		}
 		file, err := d.libraries.open(q.Library)
 		if err != nil {
 			return []byte(err.Error()), &worker.Failure{Severity: worker.Refused, Status: int32(abi.CUDA_ERROR_NOT_SUPPORTED), Text: err.Error()}

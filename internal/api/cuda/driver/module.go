@@ -81,7 +81,7 @@ func (d *Driver) createModule(c *command.Command, spec *op.Module) ([]byte, *wor
 		if notes.Contents != nil {
 			return notes.Contents, nil
 		}
-		return mod.read(spec)
+		return mod.read(spec, d.libraries.cuobjdumps)
 	})
 	var f *worker.Failure
 	if notes.Address != 0 {
@@ -126,7 +126,7 @@ func (mod *module) loadFirst(spec *op.Module) (contents *image.Contents, logs op
 }
 
 // read finds out what a loaded image holds. The driver's linker makes a cubin of PTX that cannot be parsed.
-func (mod *module) read(spec *op.Module) (contents *image.Contents, err error) {
+func (mod *module) read(spec *op.Module, cuobjdumps func() []string) (contents *image.Contents, err error) {
 	data := spec.Image[:len(spec.Image)-1]
 	switch image.KindOf(spec.Image) {
 	case image.Cubin:
@@ -136,7 +136,7 @@ func (mod *module) read(spec *op.Module) (contents *image.Contents, err error) {
 		return image.ReadCubin(spec.Image)
 	case image.Fatbin:
 		attributes := &mod.device.info.Attributes
-		return image.ReadFatbin(data, int(attributes[abi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR]),
+		return image.ReadFatbin(cuobjdumps(), data, int(attributes[abi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR]),
 			int(attributes[abi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR]))
 	}
 	contents, err = image.ReadPTX(inventory.Text(spec.Image))

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"os"
@@ -24,7 +25,7 @@ const (
 
 // OpenBackend loads the driver. From then on, whatever the process writes to standard output is kept for Output.
 func OpenBackend() (api.Backend, error) {
-	found, err := survey(filepath.Join(os.Getenv(control.CUDALibsVariable), libraryName))
+	found, err := survey(driverPath())
 	if err != nil {
 		return nil, err
 	}
@@ -34,6 +35,17 @@ func OpenBackend() (api.Backend, error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+// driverPath returns what to give the dynamic linker. The folder of --cuda-libs need not have a driver.
+func driverPath() string {
+	if folder := os.Getenv(control.CUDALibsVariable); folder != "" {
+		named := filepath.Join(folder, libraryName)
+		if _, err := os.Stat(named); err == nil {
+			return named
+		}
+	}
+	return cmp.Or(os.Getenv(control.CUDADriverVariable), libraryName)
 }
 
 // survey loads and starts the driver, and describes its devices. It makes no context.

@@ -55,6 +55,13 @@ extern struct batch batch;
 bool batch_launch(const struct frame *call);
 void keep_permit(const struct frame *call);
 
+// loaded.c
+
+// survey_program_files sets front.program_files. It takes the dynamic linker's lock, and so must not be called from inside the core.
+void survey_program_files(void);
+// refuse_unserved_library tells the user, and returns true, if the program has a cuBLAS or a cuDNN that Durans has no library for.
+bool refuse_unserved_library(void);
+
 // context.c
 
 extern __thread struct thread_state {

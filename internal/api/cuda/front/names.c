@@ -19,7 +19,9 @@ CUresult local_cuGetErrorName(CUresult error, const char **name) { return descri
 CUresult local_cuGetErrorString(CUresult error, const char **text) { return describe(error, false, text); }
 
 CUresult refuse(const char *call, struct feature *feature) {
-	if (!atomic_exchange(&feature->told, true)) complain("%s is refused: Durans does not support %s; %s", call, feature->name, feature->remedy);
+	if (atomic_exchange(&feature->told, true)) return CUDA_ERROR_NOT_SUPPORTED;
+	if (!strcmp(call, "cuGetExportTable") && refuse_unserved_library()) return CUDA_ERROR_NOT_SUPPORTED;
+	complain("%s is refused: Durans does not support %s; %s", call, feature->name, feature->remedy);
 	return CUDA_ERROR_NOT_SUPPORTED;
 }
 

@@ -17,6 +17,7 @@ static const struct inventory *listed;
 static int32_t (*call_core)(struct frame *);
 
 static const char *bind_core(void *core) {
+	survey_program_files();
 	call_core = dlsym(core, "duransCallCUDA");
 	return call_core ? NULL : "duransCallCUDA";
 }

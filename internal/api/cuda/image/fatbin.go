@@ -1,9 +1,9 @@
 package image
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -17,48 +17,28 @@ import (
 	"durans/internal/base/scratch"
 )
 
-var errNoCuobjdump = errors.New("it is a fatbin, and cuobjdump was not found; install cuobjdump (it comes with the CUDA toolkit, " +
-	"and as the conda package cuda-cuobjdump) on the machine that has the GPU, and put it in PATH or in $CUDA_HOME/bin")
+// Cuobjdump is the name of NVIDIA's tool that takes a fatbin apart.
+const Cuobjdump = "cuobjdump"
 
-// findCuobjdump looks in PATH, in CUDA's toolkits, and in the Python packages that bring a copy.
-func findCuobjdump() (string, error) {
-	const name = "cuobjdump"
-	candidates := []string{name}
-	if nvcc, err := exec.LookPath("nvcc"); err == nil {
-		if target, err := filepath.EvalSymlinks(nvcc); err == nil {
-			candidates = append(candidates, filepath.Join(filepath.Dir(target), name))
-		}
-	}
-	for _, root := range []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX"), "/usr/local/cuda"} {
-		if root != "" {
-			candidates = append(candidates, filepath.Join(root, "bin", name))
-		}
-	}
-	for _, root := range []string{os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX")} {
-		for _, folder := range []string{"nvidia/*/bin", "triton/backends/nvidia/bin"} {
-			if root == "" {
-				continue
-			}
-			matches, _ := fs.Glob(os.DirFS(root), "lib*/python*/site-packages/"+folder+"/"+name) // the pattern is valid
-			for _, match := range matches {
-				candidates = append(candidates, filepath.Join(root, match))
-			}
-		}
-	}
-	for _, candidate := range candidates {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return filepath.Abs(path)
-		}
-	}
-	return "", errNoCuobjdump
-}
+// ErrNoCuobjdump names the packages that have the tool.
+var ErrNoCuobjdump = errors.New("cuobjdump was not found on the machine that has the GPU; install it there, with `pip install nvidia-cuda-cuobjdump` " +
+	"or `conda install cuda-cuobjdump` in the program's environment, or with the CUDA toolkit")
 
 // ReadFatbin has cuobjdump take a fatbin apart, and reads the part that the driver uses on a device of a compute capability.
-func ReadFatbin(data []byte, major, minor int) (*Contents, error) {
-	tool, err := findCuobjdump()
-	if err != nil {
-		return nil, err
+// It tries each copy of the tool in turn, since one may be too old for the fatbin.
+func ReadFatbin(tools []string, data []byte, major, minor int) (*Contents, error) {
+	var firstErr error
+	for _, tool := range tools {
+		contents, err := readFatbinWith(tool, data, major, minor)
+		if !errors.As(err, new(*exec.ExitError)) {
+			return contents, err
+		}
+		firstErr = cmp.Or(firstErr, err)
 	}
+	return nil, cmp.Or(firstErr, fmt.Errorf("it is a fatbin, and %w", ErrNoCuobjdump))
+}
+
+func readFatbinWith(tool string, data []byte, major, minor int) (*Contents, error) {
 	temporary, err := scratch.New(func(path string) error { return os.WriteFile(filepath.Join(path, "module.fatbin"), data, 0o600) })
 	if err != nil {
 		return nil, err

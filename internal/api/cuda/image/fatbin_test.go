@@ -16,45 +16,10 @@ func writeScript(t *testing.T, path, body string) {
 	}
 }
 
-func TestCuobjdumpIsFoundOutsidePATH(t *testing.T) {
-	if _, err := os.Stat("/usr/local/cuda/bin/cuobjdump"); err == nil {
-		t.Log("this machine's own cuobjdump would be found first")
-		return
-	}
-	for _, c := range []struct{ variable, folder string }{
-		{"", "toolkit/bin"},
-		{"VIRTUAL_ENV", "lib/python3.12/site-packages/triton/backends/nvidia/bin"},
-		{"VIRTUAL_ENV", "lib64/python3.9/site-packages/nvidia/cu13/bin"},
-		{"CONDA_PREFIX", "lib/python3.13/site-packages/nvidia/cuda_cuobjdump/bin"},
-	} {
-		parent, err := filepath.EvalSymlinks(t.TempDir())
-		if err != nil {
-			t.Fatal(err)
-		}
-		root := filepath.Join(parent, "an [env]")
-		for _, name := range []string{"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"} {
-			t.Setenv(name, map[string]string{c.variable: root}[name])
-		}
-		t.Setenv("PATH", parent)
-		writeScript(t, filepath.Join(root, "toolkit/bin/nvcc"), "")
-		if err := os.Symlink(filepath.Join(root, "toolkit/bin/nvcc"), filepath.Join(parent, "nvcc")); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := findCuobjdump(); !errors.Is(err, errNoCuobjdump) {
-			t.Fatal(err)
-		}
-		want := filepath.Join(root, c.folder, "cuobjdump")
-		writeScript(t, want, "")
-		if got, err := findCuobjdump(); got != want {
-			t.Errorf("got %q (%v), and want %q", got, err, want)
-		}
-	}
-}
-
 func TestAKillWhileCuobjdumpRunsLeavesNoFiles(t *testing.T) {
 	const childVariable = "DURANS_TEST_READ_FATBIN"
 	if os.Getenv(childVariable) != "" {
-		_, err := ReadFatbin([]byte("fatbin"), 8, 0)
+		_, err := ReadFatbin([]string{Cuobjdump}, []byte("fatbin"), 8, 0)
 		t.Fatalf("the process was not killed: %v", err)
 	}
 	tools, temporary := t.TempDir(), t.TempDir()

@@ -5,6 +5,7 @@ import (
 
 	"durans/internal/base/wire"
 	"durans/internal/protocol/command"
+	"durans/internal/protocol/control"
 )
 
 // Library is one of NVIDIA's libraries that the worker runs for the program. include/library.h has the same numbers.
@@ -33,6 +34,14 @@ func (l Library) String() string {
 	}
 	return fmt.Sprintf("library %d", uint8(l))
 }
+
+// Describe returns what identifies a version of the library when the work needs another worker.
+func (l Library) Describe(version uint64) control.Library {
+	return control.Library{Name: l.String(), Version: fmt.Sprintf("%d.%d.%d", version/10000, version/100%100, version%100), Portable: l.Portable()}
+}
+
+// Portable is as in control.Library. A call of cuBLASLt or cuDNN has an algorithm in a form that only one version is documented to read.
+func (l Library) Portable() bool { return l == CuBLAS12 || l == CuBLAS13 }
 
 // LibraryStatusBase is added to a library's own status in a failure, which could otherwise be taken for one of the driver's.
 const LibraryStatusBase = 1 << 20
@@ -73,4 +82,6 @@ type LibraryQuestion struct {
 	Device  command.ID `json:",omitempty"`
 	Version uint64     `json:",omitempty"`
 	Text    []byte     `json:",omitempty"`
+	// Program comes with the question for the version, which is the first that needs the library.
+	Program *control.ProgramFiles `json:",omitempty"`
 }
