@@ -26,7 +26,7 @@ func ReadCubin(data []byte) (contents *Contents, err error) {
 			contents, err = nil, fmt.Errorf("the cubin is damaged: %v", problem)
 		}
 	}()
-	file, err := elf.NewFile(bytes.NewReader(data))
+	file, err := elf.NewFile(withCurrentVersion{bytes.NewReader(data)})
 	if err != nil {
 		return nil, fmt.Errorf("the cubin is damaged: %w", err)
 	}
@@ -48,6 +48,20 @@ func ReadCubin(data []byte) (contents *Contents, err error) {
 	c.describeKernels(contents, listed)
 	contents.distinguish()
 	return contents, nil
+}
+
+// withCurrentVersion reads a cubin as if its header had ELF's usual version, on which debug/elf insists. CUDA 12 puts its own version there.
+type withCurrentVersion struct{ *bytes.Reader }
+
+func (r withCurrentVersion) ReadAt(to []byte, offset int64) (int, error) {
+	const versionOffset = 20
+	n, err := r.Reader.ReadAt(to, offset)
+	for i, b := range [4]byte{byte(elf.EV_CURRENT)} {
+		if at := versionOffset + int64(i) - offset; at >= 0 && at < int64(n) {
+			to[at] = b
+		}
+	}
+	return n, err
 }
 
 // cubin is an ELF file with its tables.
