@@ -32,7 +32,7 @@ func TestFolder_Extra(t *testing.T) {
 		"size": testSize, "bare machine": testBareMachine, "clang and PyTorch": testClangAndPyTorch, "quarantine": testQuarantine,
 		"healthy driver": testHealthyDriver, "unwelcome answers": testUnwelcomeAnswers, "no GPU": testNoGPU, "bad programs": testBadPrograms,
 		"crash": testCrash, "hang": testHang, "NVML": testNVML, "killed step": testKilledStep, "interrupt": testInterrupt, "usage": testUsage,
-		"CUDA": testCUDA, "CUDA with a wrong answer": testCUDAWithAWrongAnswer,
+		"no PyTorch": testNoPyTorch, "CUDA": testCUDA, "CUDA with a wrong answer": testCUDAWithAWrongAnswer,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, folder) })
 	}
@@ -135,6 +135,11 @@ func testHealthyDriver(t *testing.T, folder string) {
 	}
 }
 
+// test/compat runs steps 5 to 8 with PyTorch.
+func testNoPyTorch(t *testing.T, folder string) {
+	newMachine(t, folder).run(someSkipped, "5", "7").want("5/pytorch", "skipped", "python3 is not in PATH").want("7/pytorch", "skipped")
+}
+
 // onInterpreter returns a machine whose driver is the stand-in that runs PTX.
 func onInterpreter(t *testing.T, folder string) *machine {
 	m := newMachine(t, folder)
@@ -192,7 +197,7 @@ func testNoGPU(t *testing.T, folder string) {
 	everything.Dir = t.TempDir()
 	readResults(t, everything.Run(t).WantStatus(someSkipped), filepath.Join(everything.Dir, "gpu-check-results")).
 		want("1/nvidia-opencl", "skipped").want("1/devices", "skipped", "no OpenCL driver").
-		want("2/cuda", "skipped", "cuInit returned 100").want("3/cuda", "skipped").want("4/cuda", "skipped")
+		want("2/cuda", "skipped", "cuInit returned 100").want("3/cuda", "skipped").want("4/cuda", "skipped").want("8/cuda", "skipped")
 	m.remove("libcuda.so.1")
 	m.run(someSkipped, "--out", m.out, "2").want("2/cuda", "skipped", "libcuda.so.1")
 }

@@ -93,7 +93,7 @@ type results struct {
 
 func readResults(t *testing.T, result harness.Result, folder string) results {
 	r := results{result, t, map[string]check{}}
-	files, _ := filepath.Glob(filepath.Join(folder, "*"))
+	files, _ := filepath.Glob(filepath.Join(folder, "*.json"))
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		must(t, err)

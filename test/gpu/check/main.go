@@ -28,12 +28,16 @@ type step struct {
 	run    func(*stepRun)
 }
 
-// steps lists every step, in the order in which they run. Their limits add up to less than nine minutes.
+// steps lists every step, in the order in which they run. The limits of steps 1 to 4, of 5 and 6, and of 7 and 8 each add up to under ten minutes.
 var steps = []step{
 	{1, "versions, and Durans on OpenCL", 150 * time.Second, checkOpenCL},
 	{2, "CUDA addresses in fresh processes", 95 * time.Second, checkAddresses},
 	{3, "kernel faults and NVML", 40 * time.Second, checkFaults},
 	{4, "Durans on CUDA", 220 * time.Second, checkCUDA},
+	{5, "whether PyTorch's training repeats natively", 150 * time.Second, checkRepeating},
+	{6, "PyTorch's training under Durans", 420 * time.Second, checkTraining},
+	{7, "the speed of PyTorch under Durans", 330 * time.Second, checkSpeed},
+	{8, "graphs, compilers, and NVIDIA's own checkpoint", 240 * time.Second, checkFeatures},
 }
 
 // Exit statuses.
@@ -56,6 +60,9 @@ type config struct {
 	Root, Out, Scratch string
 	Skip               string
 	TimeFactor         float64
+	// Small shrinks the models and the memory of steps 5 to 8. CUDALibs, unless empty, is their --cuda-libs.
+	Small    bool
+	CUDALibs string
 }
 
 func (c config) scaled(limit time.Duration) time.Duration {
@@ -105,6 +112,11 @@ func parseArguments(args []string) (c config, chosen []step, err error) {
 	flags.StringVar(&c.Out, "out", cmp.Or(os.Getenv("OUT"), "gpu-check-results"), "write the results to this `folder`")
 	flags.StringVar(&c.Skip, "skip", "", "leave out the checks whose names match this regular `expression`")
 	flags.Float64Var(&c.TimeFactor, "time-factor", 1, "multiply every time limit by this `number`")
+	flags.BoolVar(&c.Small, "small", false, "use tiny models and little memory in steps 5 to 8, to try the steps themselves")
+	flags.Func("cuda-libs", "give Durans this `folder` as --cuda-libs in steps 5 to 8", func(folder string) (err error) {
+		c.CUDALibs, err = filepath.Abs(folder)
+		return err
+	})
 	flags.Usage = func() {
 		fmt.Fprintln(flags.Output(), "Usage: run [flags] [STEP...]")
 		flags.PrintDefaults()
