@@ -16,10 +16,11 @@ func doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check this machine and its servers, and say what is missing and how to get it",
-		Long: `Check the installation, the OpenCL loader, drivers and devices, the settings and
-limits, and then that a small job of each API that has a device survives the loss
-of the process that holds that device. It also checks each machine that --server
-or --standby names, as for ` + "`durans run`" + `.
+		Long: `Check the installation, the OpenCL loader, drivers and devices, NVIDIA's libraries,
+the settings and limits, and then that a small job of each API that has a device
+survives the loss of the process that holds that device. It also checks each
+machine that --server or --standby names, as for ` + "`durans run`" + `, and that a standby
+has the same cuBLAS and cuDNN as the servers.
 
 The exit status is 1 if there is a problem.`,
 		Example: `  durans doctor

@@ -28,7 +28,10 @@ A key holder can run any code here, as this user.
 It logs JSON Lines to standard error. A client is a process of a program that
 uses this server. SIGTERM or Ctrl-C moves each client to a server that its
 ` + "`durans run --standby`" + ` named, and then ends this server. A second signal ends
-the server at once.`,
+the server at once.
+
+For PyTorch, give --cuda-libs a pip or conda environment like the program's. A
+server never loads a library from a path that a client names.`,
 		Example: `  durans keygen cluster.key
   durans serve --listen 0.0.0.0:7473 --key cluster.key
   durans run --server gpu3:7473 --key cluster.key -- ./simulate   # on another machine`,

@@ -117,7 +117,7 @@ func Flags() []Flag {
 		},
 	}, {
 		Name: "failover", Placeholder: "RULE", Default: "same-model",
-		Usage:       "which devices work may move to: same-model (and driver), or any-model",
+		Usage:       "which devices work may move to: same-model (and driver and cuBLAS), or any-model",
 		Suggestions: []string{"same-model", "any-model"},
 		apply:       applyFailover,
 	}, {
