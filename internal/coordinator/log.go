@@ -82,6 +82,8 @@ func eventDetails(r control.Report) any {
 		return map[string]any{"seconds": r.Seconds, "replayed": r.Replayed, "bytes": r.Bytes}
 	case control.Checkpoint:
 		return map[string]any{"bytes": r.Bytes, "stored": r.Stored, "overlapped": r.Overlapped, "seconds": r.Seconds}
+	case control.Trial:
+		return map[string]any{"outcome": r.Outcome, "seconds": r.Seconds, "bytes": r.Bytes, "kernels": append([]string{}, r.Kernels...)}
 	case control.Diverged:
 		return map[string]any{"kernels": append([]string{}, r.Kernels...)}
 	}

@@ -171,3 +171,14 @@ func (s *Store) Saved(id command.ID, i int) (p SavedPiece, exists bool) {
 	}
 	return p, true
 }
+
+// Replaced returns the committed pieces that the checkpoint in progress, which must be complete, has found changed.
+func (s *Store) Replaced() (pieces []SavedPiece) {
+	for _, d := range s.drafts {
+		if b := s.blockOf(d.piece); b.saved != d.content || b.initial != d.initial {
+			p, _ := s.Saved(d.piece.Mem, int(d.piece.Offset/block.Size))
+			pieces = append(pieces, p)
+		}
+	}
+	return pieces
+}

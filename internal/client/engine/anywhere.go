@@ -10,6 +10,7 @@ import (
 //   - The domain has one queue, whose order is the order of all its commands. Its Changes and Destroys name that queue.
 //   - The launch makes all memory possibly dirty, and a checkpoint hashes it to find what has changed (hashing.go).
 //   - A suspect launch can have fed every later result of the domain, and only a checkpoint saves it (savingpolicy.go).
+//   - The commands between two checkpoints can be tried as a whole (intervaltrial.go).
 //   - The journal never prunes the launch, or the writes before it.
 
 // anywhere is the state of a domain whose kernels follow pointers. It is zero in any other domain.
@@ -18,6 +19,8 @@ type anywhere struct {
 	space checkpoint.Space
 	// unproven is the newest launch of a kernel that is not suspect, but has not been seen to repeat either.
 	unproven uint64
+	kernels  int // how many different kernels have been launched
+	history  intervalHistory
 }
 
 // queueID is the queue whose commands may use any of the domain's objects, or zero.

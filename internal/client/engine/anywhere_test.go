@@ -84,7 +84,7 @@ func (r *roamer) check() {
 }
 
 func (r *roamer) checkpoint() {
-	r.until("no checkpoint is in progress", func() bool { return !r.c.Checkpointing() })
+	r.until("no checkpoint is in progress", func() bool { return !r.c.Checkpointing() && !r.c.TryingInterval() })
 	r.do(r.c.BeginCheckpoint)
 	r.until("the checkpoint has ended", func() bool {
 		r.c.Advance()

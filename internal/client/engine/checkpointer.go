@@ -12,11 +12,13 @@ import (
 // checkpointer takes checkpoints: it begins one, has its pieces read (steps.go), asks for a health check, and commits it.
 type checkpointer struct {
 	*common
-	checkpoints  *checkpoints
-	suspects     *suspects
-	savingPolicy *savingPolicy
-	drills       *drills
-	delivery     *delivery
+	checkpoints    *checkpoints
+	suspects       *suspects
+	savingPolicy   *savingPolicy
+	drills         *drills
+	delivery       *delivery
+	intervalPolicy *intervalPolicy
+	intervalTrials *intervalTrials
 
 	stepCount   uint64        // how many steps all checkpoints have had
 	overlapTime time.Duration // the part of common.spent in which checkpoints did not delay the program
@@ -50,7 +52,7 @@ func (c *checkpointer) beginIfDue() {
 		c.checkpoints.abort() // it may be waiting for a long kernel at another slot
 	}
 	switch {
-	case c.checkpoints.current() != nil:
+	case c.checkpoints.current() != nil, c.intervalTrials.running():
 	case draining != nil:
 		c.begin(draining, true)
 	case !c.checkpoints.due(slices.ContainsFunc(c.slots, c.suspects.awaitsCheckpoint)):
@@ -109,6 +111,7 @@ func (c *checkpointer) begin(slots []*slot, forMigration bool) {
 		k.dirtyBytes += c.store.AtSlot(s.number).Dirty
 		s.watchAfter = k.cut
 	}
+	c.intervalPolicy.choose(k)
 	wants := c.saver.Begin(func(id command.ID) bool { return k.covers(c.slots[id.Slot()]) })
 	k.pieces, k.piecesLeft = len(wants), len(wants)
 	c.checkpoints.noteBegun(k)
@@ -144,7 +147,9 @@ func (c *checkpointer) noteHealthy(s *slot, seq uint64) {
 
 // commit makes a complete checkpoint the one that a recovery starts from, and drops the journal up to its cut if it covers every slot.
 func (c *checkpointer) commit(k *draft) {
+	trial := c.intervalTrials.prepare(k)
 	if !c.store.Commit() {
+		c.intervalTrials.release(trial)
 		c.checkpoints.abort()
 		return
 	}
@@ -157,6 +162,9 @@ func (c *checkpointer) commit(k *draft) {
 	}
 	for _, s := range c.slots { // every result up to the cut is delivered now, since its command is never sent again
 		c.delivery.deliverWithheld(s)
+	}
+	if trial != nil {
+		c.intervalTrials.begin(trial)
 	}
 	if len(k.slots) == len(c.slots) {
 		c.journal.Trim(k.cut, c.store.Forget)

@@ -23,6 +23,10 @@ type draft struct {
 	forDelivery  bool // a result was waiting for a checkpoint when this one began
 	overlapped   bool // some memory is copied on the device, and read while the program goes on
 
+	// intervals are those that the checkpoint ends, if a result waits for it. toTry is the one that is to be tried after the commit, if any.
+	intervals []*journalInterval
+	toTry     *journalInterval
+
 	pieces, piecesLeft                 int
 	dirtyBytes, readBytes, storedBytes uint64
 	hashing                            hashing
@@ -38,13 +42,18 @@ type draft struct {
 	unasked, unheard []*slot
 }
 
-// These three methods accept a nil draft, which stands for no checkpoint.
+// These four methods accept a nil draft, which stands for no checkpoint.
 
 func (k *draft) covers(s *slot) bool { return k != nil && slices.Contains(k.slots, s) }
 
 func (k *draft) wantsHealthCheck(s *slot) bool { return k != nil && slices.Contains(k.unasked, s) }
 
 func (k *draft) awaitsHealth(s *slot) bool { return k != nil && slices.Contains(k.unheard, s) }
+
+// holdsForTrial reports whether a slot must be sent nothing from after the cut.
+func (k *draft) holdsForTrial(s *slot) bool {
+	return k != nil && k.toTry != nil && k.toTry.domain.queue.slot == s
+}
 
 func (k *draft) noteStarted(env Environment) {
 	if !k.started {
@@ -90,6 +99,9 @@ func (c *checkpoints) workAtRisk() time.Duration { return c.work.read(c.env) }
 // noteBusy and noteIdle follow a worker that gets its first command in flight, and that finishes its last.
 func (c *checkpoints) noteBusy() { c.work.start(c.env) }
 func (c *checkpoints) noteIdle() { c.work.stop(c.env) }
+
+// forgetWork follows the trial of an interval, whose commands no replay runs.
+func (c *checkpoints) forgetWork() { c.work.reset(c.env) }
 
 func (c *checkpoints) noteReplay(took time.Duration) { c.replayTime = took }
 

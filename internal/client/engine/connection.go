@@ -152,7 +152,7 @@ func (c *common) transmit(s *slot, to *endpoint, e *entry, head []byte, flags co
 		head = to.abridge(head)
 		flags |= command.Abridged
 	case e.Kind != command.Write:
-	case e.Blob == nil && e.Seq&restoreBit != 0:
+	case e.Blob == nil && !inJournal(e.Seq):
 		data = checkpoint.Zeros(uint64(e.Size))
 	case e.Blob != nil && !to.link.HasRoom(len(head)+e.Blob.Len()): // before the data is fetched, perhaps from disk
 		to.full = true

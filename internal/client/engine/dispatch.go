@@ -39,7 +39,7 @@ func (s *scheduler) dispatch(op *Op) progress {
 func (s *scheduler) dispatchCommand(op *Op) {
 	q, cmd := op.queue, s.nextCommand(op)
 	e, data := s.record(cmd, tag{
-		domain: q.domain, slot: q.slot, peer: op.peer, op: op, kernel: op.Kernel, mustMatch: op.MustMatch, oneItem: op.Items == 1,
+		domain: q.domain, slot: q.slot, peer: op.peer, op: op, kernel: op.Kernel, mustMatch: op.MustMatch, size: sizeOf(op.Items),
 	})
 	if op.Flags&command.Launch != 0 {
 		s.launches++
@@ -71,6 +71,9 @@ func (s *scheduler) dispatchCommand(op *Op) {
 	}
 	if q.domain.unproven != 0 && (op.Kind == command.Read || op.Flags&command.Prints != 0) {
 		s.savingPolicy.takePrecaution(q)
+	}
+	if q.domain.history.longest != 0 && op.Kind == command.Read {
+		s.intervalPolicy.askForRetrial(q)
 	}
 	if launch := s.suspects.trace(op, e, cmd.Access); launch != 0 && e.Kind == command.Read {
 		s.savingPolicy.noteDelivery(launch)
@@ -154,6 +157,9 @@ func (s *scheduler) needsNotice(op *Op, cmd *command.Command) bool {
 
 // dispatchLaunch journals a launch, with the reads that save its output if it is to have any.
 func (s *scheduler) dispatchLaunch(op *Op) {
+	if op.queue.domain.Anywhere && op.Kernel.evidence.launches == 0 {
+		op.queue.domain.kernels++
+	}
 	op.Kernel.evidence.noteLaunch(op.Items, s.launches)
 	op.suspect = op.Kernel.suspect(op.Items)
 	if op.queue.domain.Anywhere {

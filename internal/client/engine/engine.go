@@ -73,31 +73,33 @@ func NewConfig(env Environment, welcome *control.Welcome, blobs *blob.Store, cou
 type Engine struct {
 	*common
 
-	checkpoints  *checkpoints  // the checkpoint in progress, and when the next one is due
-	memoryLimit  *memoryLimit  // keeps the journal within --memory
-	held         *heldOps      // the ops that have not been dispatched
-	printer      *printer      // what kernels print
-	mirrors      *mirrors      // memory that the program shares with its device
-	events       *events       // what the program sees of its ops
-	peerLinks    *peerLinks    // connections between workers
-	transfers    *transfers    // brings each op the bytes that another slot has
-	auditor      *auditor      // kernels that write where their arguments do not say
-	objects      *objects      // creates and destroys objects
-	suspects     *suspects     // launches that a replay may not repeat
-	trials       *trials       // finds out which kernels repeat
-	savingPolicy *savingPolicy // chooses how a suspect launch is saved
-	drills       *drills       // --fault
-	protector    *protector    // --protect
-	detection    *detection    // --detect
-	scheduler    *scheduler    // dispatches ops to the journal
-	delivery     *delivery     // gives results to the program
-	losses       *losses       // drops workers, asks for others, and gives up on work
-	replayer     *replayer     // replaces a failed worker
-	checkpointer *checkpointer // takes checkpoints
-	migrator     *migrator     // moves work off a draining server
-	watchdog     *watchdog     // timeouts
-	sender       *sender       // commands to workers
-	receiver     *receiver     // replies from workers
+	checkpoints    *checkpoints    // the checkpoint in progress, and when the next one is due
+	memoryLimit    *memoryLimit    // keeps the journal within --memory
+	held           *heldOps        // the ops that have not been dispatched
+	printer        *printer        // what kernels print
+	mirrors        *mirrors        // memory that the program shares with its device
+	events         *events         // what the program sees of its ops
+	peerLinks      *peerLinks      // connections between workers
+	transfers      *transfers      // brings each op the bytes that another slot has
+	auditor        *auditor        // kernels that write where their arguments do not say
+	objects        *objects        // creates and destroys objects
+	suspects       *suspects       // launches that a replay may not repeat
+	trials         *trials         // finds out which kernels repeat
+	intervalPolicy *intervalPolicy // chooses which intervals between checkpoints are tried
+	intervalTrials *intervalTrials // runs such an interval again
+	savingPolicy   *savingPolicy   // chooses how a suspect launch is saved
+	drills         *drills         // --fault
+	protector      *protector      // --protect
+	detection      *detection      // --detect
+	scheduler      *scheduler      // dispatches ops to the journal
+	delivery       *delivery       // gives results to the program
+	losses         *losses         // drops workers, asks for others, and gives up on work
+	replayer       *replayer       // replaces a failed worker
+	checkpointer   *checkpointer   // takes checkpoints
+	migrator       *migrator       // moves work off a draining server
+	watchdog       *watchdog       // timeouts
+	sender         *sender         // commands to workers
+	receiver       *receiver       // replies from workers
 
 	ticked       time.Duration    // how long Tick has been called for
 	idle         bool             // the last tick found nothing going on
@@ -122,19 +124,21 @@ func New(config Config) *Engine {
 	e.objects = &objects{common: c, transfers: e.transfers, auditor: e.auditor}
 	e.suspects = &suspects{common: c, fedBy: map[command.ID]uint64{}}
 	e.trials = &trials{common: c, checkpoints: e.checkpoints, suspects: e.suspects}
-	e.savingPolicy = &savingPolicy{common: c, checkpoints: e.checkpoints, suspects: e.suspects, trials: e.trials}
+	e.intervalPolicy = &intervalPolicy{common: c, checkpoints: e.checkpoints, suspects: e.suspects, trials: e.trials}
+	e.intervalTrials = &intervalTrials{common: c, checkpoints: e.checkpoints, policy: e.intervalPolicy}
+	e.savingPolicy = &savingPolicy{common: c, checkpoints: e.checkpoints, suspects: e.suspects, trials: e.trials, intervalPolicy: e.intervalPolicy}
 	e.drills = newDrills(c)
 	e.protector = newProtector(c, config.Welcome.Plan)
 	e.detection = &detection{common: c, checkpoints: e.checkpoints, trials: e.trials, drills: e.drills, protector: e.protector}
 	e.scheduler = &scheduler{
 		common: c, checkpoints: e.checkpoints, memoryLimit: e.memoryLimit, held: e.held, mirrors: e.mirrors, events: e.events,
 		transfers: e.transfers, auditor: e.auditor, suspects: e.suspects, trials: e.trials, savingPolicy: e.savingPolicy,
-		protector: e.protector,
+		intervalPolicy: e.intervalPolicy, protector: e.protector,
 	}
 	e.delivery = &delivery{common: c, printer: e.printer, suspects: e.suspects, savingPolicy: e.savingPolicy, scheduler: e.scheduler}
 	e.losses = &losses{
 		common: c, checkpoints: e.checkpoints, peerLinks: e.peerLinks, transfers: e.transfers, objects: e.objects,
-		suspects: e.suspects, drills: e.drills, scheduler: e.scheduler,
+		suspects: e.suspects, intervalTrials: e.intervalTrials, drills: e.drills, scheduler: e.scheduler,
 	}
 	e.replayer = &replayer{
 		common: c, checkpoints: e.checkpoints, memoryLimit: e.memoryLimit, objects: e.objects, trials: e.trials, drills: e.drills,
@@ -142,17 +146,18 @@ func New(config Config) *Engine {
 	}
 	e.checkpointer = &checkpointer{
 		common: c, checkpoints: e.checkpoints, suspects: e.suspects, savingPolicy: e.savingPolicy, drills: e.drills, delivery: e.delivery,
+		intervalPolicy: e.intervalPolicy, intervalTrials: e.intervalTrials,
 	}
 	e.migrator = &migrator{common: c, losses: e.losses}
 	e.watchdog = &watchdog{common: c, checkpoints: e.checkpoints, scheduler: e.scheduler, losses: e.losses}
 	e.sender = &sender{
 		common: c, checkpoints: e.checkpoints, printer: e.printer, peerLinks: e.peerLinks, trials: e.trials, drills: e.drills,
-		detection: e.detection, replayer: e.replayer, checkpointer: e.checkpointer,
+		intervalTrials: e.intervalTrials, detection: e.detection, replayer: e.replayer, checkpointer: e.checkpointer,
 	}
 	e.receiver = &receiver{
 		common: c, checkpoints: e.checkpoints, peerLinks: e.peerLinks, auditor: e.auditor, objects: e.objects, trials: e.trials, protector: e.protector,
 		detection: e.detection, scheduler: e.scheduler, delivery: e.delivery, replayer: e.replayer, checkpointer: e.checkpointer,
-		watchdog: e.watchdog,
+		intervalTrials: e.intervalTrials, watchdog: e.watchdog,
 	}
 	return e
 }
@@ -186,7 +191,7 @@ func (e *Engine) Advance() {
 // NeedsAttention reports whether a worker's next reply would set more in motion, so that someone must call
 // Advance when it comes. Otherwise replies can stay in their links until the program's next call or the next tick.
 func (e *Engine) NeedsAttention() bool {
-	if e.held.any() || e.events.anyObserved() || e.checkpoints.current() != nil {
+	if e.held.any() || e.events.anyObserved() || e.checkpoints.current() != nil || e.intervalTrials.running() {
 		return true
 	}
 	return slices.ContainsFunc(e.slots, e.sender.awaitsWorker)

@@ -29,7 +29,7 @@ type tag struct {
 	answer    *Answer         // until a Create, a Change or a Query is answered
 	kernel    *Kernel         // of a launch
 	step      *checkpointStep // of a checkpoint's command
-	oneItem   bool            // the entry is a launch of one work-item
+	size      sizeClass       // of a launch
 	mustMatch bool            // see Op.MustMatch
 }
 
@@ -38,7 +38,10 @@ const (
 	restoreBit = 1 << 63                // the rest of the number counts the worker's restore commands
 	stepBit    = 1 << 62                // the rest counts the steps of all checkpoints
 	checkBit   = command.OutsideJournal // the rest is the number of the checkpoint that asks for a health check
+	trialBits  = stepBit | checkBit     // the rest counts the commands of all trials of intervals
 )
+
+func isOfTrial(seq uint64) bool { return seq >= trialBits && seq < restoreBit }
 
 func inJournal(seq uint64) bool { return seq < checkBit }
 
@@ -84,6 +87,8 @@ func pieceCommand(kind command.Kind, p checkpoint.Piece) command.Command {
 // describe names a command for the user.
 func describe(e *entry) string {
 	switch {
+	case isOfTrial(e.Seq):
+		return "a trial of whether kernels repeat"
 	case e.Tag.kernel != nil:
 		return fmt.Sprintf("kernel %q at launch %d", e.Tag.kernel.Name, e.Launch)
 	case e.Tag.step != nil:

@@ -16,6 +16,7 @@ const (
 	MinAttempts       = minAttempts
 	MinMargin         = minMargin
 	AgreementsToTrust = agreementsToTrust
+	IntervalsToTrust  = intervalsToTrust
 	CostlyTime        = costlyTime
 	CostlySavings     = costlySavings
 )
@@ -63,6 +64,9 @@ func (e *Engine) SetBudgets(trials, precautions time.Duration) {
 	e.trials.trialBudget.spent, e.trials.firstTrials.spent, e.trials.precautionBudget.spent = -trials, -trials, -precautions
 }
 
+// SetIntervalCredit makes the trials of intervals independent of how fast the machine is.
+func (e *Engine) SetIntervalCredit(credit time.Duration) { e.intervalPolicy.credit = credit }
+
 func (e *Engine) WeighMismatch(k *Kernel) {
 	e.detection.weighMismatch(&entry{Kind: command.Exec, Tag: tag{kernel: k, slot: e.slots[0]}})
 }
@@ -90,3 +94,5 @@ func (e *Engine) ChoosesDirect(costs coherence.Costs, size uint64) bool {
 	a.peerLinkTo(b).costs = costs
 	return e.transfers.chooseMode(a, b, size) == direct
 }
+
+func IsOfTrial(seq uint64) bool { return isOfTrial(seq) }

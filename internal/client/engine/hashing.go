@@ -63,19 +63,25 @@ func (c *checkpointer) planHashes(k *draft, wants []checkpoint.Want) (toRead []c
 
 // planHash adds one step, for pieces that are all on one queue.
 func (c *checkpointer) planHash(k *draft, pieces []checkpoint.Want) {
-	queue := pieces[0].Queue
-	hash := command.Command{Kind: command.Hash, Queue: queue, Object: queue, Size: uint64(len(pieces)) * command.DigestSize}
+	hash := command.Command{Kind: command.Hash}
 	for _, p := range pieces {
 		k.hashing.bytes += p.Size
-		if last := len(hash.Access) - 1; last >= 0 && hash.Access[last].Mem == p.Mem && hash.Access[last].End() == p.Offset {
-			hash.Access[last].Size += p.Size
-		} else {
-			hash.Access = append(hash.Access, p.Range())
-		}
+		addToHash(&hash, p.Piece)
 	}
 	owner := c.journal.Object(pieces[0].Mem).Tag
 	owner.slot.steps.unsent.Push(c.newStep(k, owner, checkpointStep{hashes: pieces}, hash))
 	k.hashing.bySlot[owner.slot.number].unanswered++
+}
+
+// addToHash adds a piece to a Hash command, all of whose pieces are on one queue.
+func addToHash(hash *command.Command, p checkpoint.Piece) {
+	hash.Queue, hash.Object = p.Queue, p.Queue
+	hash.Size += command.DigestSize
+	if last := len(hash.Access) - 1; last >= 0 && hash.Access[last].Mem == p.Mem && hash.Access[last].End() == p.Offset {
+		hash.Access[last].Size += p.Size
+	} else {
+		hash.Access = append(hash.Access, p.Range())
+	}
 }
 
 // takeDigests takes the result of a Hash step, which has no digests if the driver refused it. After a slot's last, it plans the slot's reads.

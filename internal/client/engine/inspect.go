@@ -40,6 +40,9 @@ func (e *Engine) SavedAllocations(slot int) (ids []command.ID) {
 // Checkpointing reports whether a checkpoint is in progress.
 func (e *Engine) Checkpointing() bool { return e.checkpoints.current() != nil }
 
+// TryingInterval reports whether the commands between the last two checkpoints are being run again.
+func (e *Engine) TryingInterval() bool { return e.intervalTrials.running() }
+
 // VerifyState checks what must hold of the slots between any two calls.
 func (e *Engine) VerifyState() error {
 	for _, s := range e.slots {
@@ -71,7 +74,7 @@ func (e *Engine) VerifyMemory() error {
 	if err != nil {
 		return err
 	}
-	return e.blobs.Verify(e.suspects.appendHeld(held), charged)
+	return e.blobs.Verify(e.intervalTrials.appendHeld(e.suspects.appendHeld(held)), charged)
 }
 
 // appendHeld appends the blobs of the outputs that are being saved.

@@ -53,6 +53,8 @@ func (k *Kernel) suspect(items uint64) bool {
 		return false
 	case k.dependsOnOrder():
 		return true
+	case k.evidence.intervals.vouchesFor(sizeOf(items)):
+		return false
 	case k.Ordering == command.Unreadable:
 		return k.evidence.agreements < agreementsToTrust
 	case k.Ordering == command.CommutingAtomics:

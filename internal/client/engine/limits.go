@@ -20,13 +20,17 @@ type Limits struct {
 	MaxHashed int
 	// OverlapTime is how long a checkpoint's reads may take turns with the program's commands on one queue. Then those commands wait.
 	OverlapTime time.Duration
+	// An Anywhere domain's intervals are tried once it has launched ManyKernels, or has MuchMemory. Below both, trials
+	// of single launches end soon enough, and they say more: they notice a launch that has had nothing to do.
+	ManyKernels int
+	MuchMemory  uint64
 }
 
 // DefaultLimits returns the limits of a real run with these settings.
 func DefaultLimits(s settings.Settings) Limits {
 	return Limits{
 		MinWindow: 32, MaxWindow: 1024, WindowBytes: 8 * command.PieceSize,
-		MaxHashed: 16 << 10, OverlapTime: 10 * time.Second,
+		MaxHashed: 16 << 10, OverlapTime: 10 * time.Second, ManyKernels: 8, MuchMemory: 256 << 20,
 		PruneBytes: min(16<<20, s.Memory/8), // 16 MiB takes longer to copy than the recent entries take to examine
 	}
 }

@@ -13,13 +13,14 @@ import (
 // losses drops workers, asks for the next ones, and gives up on work that cannot be recovered.
 type losses struct {
 	*common
-	checkpoints *checkpoints
-	peerLinks   *peerLinks
-	transfers   *transfers
-	objects     *objects
-	suspects    *suspects
-	drills      *drills
-	scheduler   *scheduler
+	checkpoints    *checkpoints
+	peerLinks      *peerLinks
+	transfers      *transfers
+	objects        *objects
+	suspects       *suspects
+	intervalTrials *intervalTrials
+	drills         *drills
+	scheduler      *scheduler
 }
 
 // dropWorker forgets a slot's worker and all that was under way with it. The caller must then give the slot its next phase or its next worker.
@@ -30,6 +31,7 @@ func (l *losses) dropWorker(s *slot) {
 	if s.inFlight.count > 0 {
 		l.checkpoints.noteIdle()
 	}
+	l.intervalTrials.drop(s)
 	s.stopTiming()
 	s.close()
 	s.migration.dropTarget()

@@ -29,8 +29,9 @@ func (m *memoryLimit) advance() (why string) {
 	return m.watchSpill()
 }
 
+// prune leaves the journal alone if an interval is about to be tried, whose end a Destroy after the cut must not change.
 func (m *memoryLimit) prune() {
-	if !m.anyReplaying() {
+	if k := m.checkpoints.current(); !m.anyReplaying() && (k == nil || k.toTry == nil) {
 		m.journal.Prune(m.alarmsMayBeLate)
 		m.uploaded = 0
 	}

@@ -21,6 +21,10 @@ type Domain struct {
 	MirrorTerm string
 	// ThreadsTerm and GroupMemoryTerm are its words for work-items and for local memory, if it has others than those.
 	ThreadsTerm, GroupMemoryTerm string
+	// RepeatAdvice says how to pay less for kernels that do not repeat, if the program's framework has its own words for that.
+	RepeatAdvice string
+	// ShortName, if not nil, makes a kernel's name fit to read. It must not wait.
+	ShortName func(name string) string
 	// ReportsKernelBugs says that a kernel's bug always shows as a device error which the backend marks as KernelSuspected.
 	// No kernel is then blamed for a crash of the worker, or for any other error.
 	ReportsKernelBugs bool
@@ -34,6 +38,13 @@ type Domain struct {
 	reach
 	audits
 	anywhere
+}
+
+func (d *Domain) shortName(k *Kernel) string {
+	if d.ShortName == nil {
+		return k.Name
+	}
+	return d.ShortName(k.Name)
 }
 
 // IsLost reports whether the domain has failed. All that is asked of it afterwards fails too.

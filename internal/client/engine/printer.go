@@ -24,7 +24,7 @@ type printer struct {
 func hashOutput(launch *entry, text []byte) uint64 {
 	breaks := printed.Anywhere
 	switch k := launch.Tag.kernel; {
-	case launch.Tag.oneItem:
+	case launch.Tag.size == oneItem:
 		breaks = printed.Breaks{}
 	case k != nil:
 		breaks = cmp.Or(k.Breaks, breaks)

@@ -13,18 +13,19 @@ import (
 // receiver takes workers' replies, and passes each to the component that it is for.
 type receiver struct {
 	*common
-	checkpoints  *checkpoints
-	peerLinks    *peerLinks
-	auditor      *auditor
-	objects      *objects
-	trials       *trials
-	protector    *protector
-	detection    *detection
-	scheduler    *scheduler
-	delivery     *delivery
-	replayer     *replayer
-	checkpointer *checkpointer
-	watchdog     *watchdog
+	checkpoints    *checkpoints
+	peerLinks      *peerLinks
+	auditor        *auditor
+	objects        *objects
+	trials         *trials
+	intervalTrials *intervalTrials
+	protector      *protector
+	detection      *detection
+	scheduler      *scheduler
+	delivery       *delivery
+	replayer       *replayer
+	checkpointer   *checkpointer
+	watchdog       *watchdog
 }
 
 // receive acts on the replies that have arrived from a slot's worker.
@@ -137,6 +138,8 @@ func (v *receiver) handleDone(s *slot, r *command.Reply) bool {
 		switch {
 		case e.Tag.step != nil:
 			v.checkpointer.completeStep(s, res)
+		case isOfTrial(e.Seq):
+			v.intervalTrials.complete(res)
 		case e.State == journal.Void:
 		case e.State == journal.Delivered:
 			v.replayer.verify(s, res)
@@ -157,6 +160,10 @@ func (v *receiver) handleAnswer(s *slot, r *command.Reply) bool {
 	switch {
 	case e.Tag.step != nil:
 		v.checkpointer.answerStep(s, e, r.Status)
+	case isOfTrial(e.Seq) && r.Status == 0:
+		v.intervalTrials.complete(result{entry: e})
+	case isOfTrial(e.Seq):
+		v.intervalTrials.startAfresh(s)
 	case e.State == journal.Void:
 	case r.Unwell && e.Tag.domain.Anywhere && e.Kind == command.Create && e.Object.Flags&(command.Reachable|command.Slow) != 0:
 		s.fail(v.placementFailure(e, r))
@@ -192,6 +199,8 @@ func (v *receiver) handleVerdict(s *slot, r *command.Reply) bool {
 		v.scheduler.refuse(e, r.Status)
 	case e.Kind == command.Hash: // its Done brings no digests, so the pieces are read
 		e.Kind = command.Mark
+	case isOfTrial(e.Seq):
+		v.intervalTrials.startAfresh(s)
 	case e.Tag.step != nil && (e.Kind == command.Copy || e.Tag.step.background):
 		e.Kind = command.Mark
 		v.checkpointer.stopOverlapping(s)

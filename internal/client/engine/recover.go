@@ -99,6 +99,9 @@ func (p *replayer) replace(s *slot) {
 	if f.entry == nil {
 		f.entry = s.inFlight.oldest()
 	}
+	if f.entry != nil && isOfTrial(f.entry.Seq) && (f.class == retry.Suspect || f.class == retry.Unrecoverable) {
+		f.class = retry.Outside // no worker runs that command again, so nothing is to be blamed
+	}
 	fault, undelivered := p.assess(s, f), slices.Concat(s.peers.aheadOfSend, s.withheld)
 	p.losses.dropWorker(s)
 	if f.final {

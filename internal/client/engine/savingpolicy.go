@@ -29,9 +29,10 @@ const (
 // before the next delivery is known, so it goes by the launches between the last two deliveries.
 type savingPolicy struct {
 	*common
-	checkpoints *checkpoints
-	suspects    *suspects
-	trials      *trials
+	checkpoints    *checkpoints
+	suspects       *suspects
+	trials         *trials
+	intervalPolicy *intervalPolicy
 
 	// What outputs would have cost for the launches since the last delivery, and for the launches between the two deliveries before.
 	sinceDelivery, lastInterval time.Duration
@@ -47,7 +48,8 @@ type savingPolicy struct {
 	// The first is left out, since it also has all that came before it to save.
 	savings     int
 	start, cost time.Duration
-	kernels     []*Kernel // those with suspect launches
+	kernels     []*Kernel   // those with suspect launches
+	lasting     lastingCost // the same, for the domains that try intervals
 	told        bool
 }
 
@@ -95,6 +97,7 @@ func (p *savingPolicy) planAnywhere(op *Op) {
 	switch {
 	case op.suspect:
 		p.listSuspect(op.Kernel)
+	case op.Kernel.evidence.intervals.vouchesFor(sizeOf(op.Items)):
 	case p.settings.Checkpoint.Mode != settings.Never && p.trials.wantsPrecaution(op.Kernel):
 		op.queue.domain.unproven = p.journal.Next()
 		op.Kernel.evidence.notePrecaution(p.precautionCost)
@@ -158,11 +161,14 @@ func (p *savingPolicy) chargeOutput(o *savedOutput) {
 func (p *savingPolicy) chargeCheckpoint(k *draft, cost time.Duration) {
 	p.sinceCheckpoint = 0
 	p.lastDirty = k.dirtyBytes
+	forRetrial := p.intervalPolicy.noteSaved(k.intervals, cost)
 	switch {
-	case !k.forDelivery || !p.suspects.savesBeforeDelivery():
+	case !k.forDelivery || !p.suspects.savesBeforeDelivery() || forRetrial:
 	case p.precautionDue:
 		p.precautionDue, p.precautionCost = false, cost
 		p.trials.chargePrecaution(cost)
+	case len(k.intervals) > 0:
+		p.chargeIntervals(k, cost)
 	default:
 		p.charge(cost)
 	}
@@ -192,7 +198,5 @@ func (p *savingPolicy) charge(cost time.Duration) {
 	}
 	p.told = true
 	p.say(fmt.Sprintf("kernel %s may give other results when it is replayed, so what it computes is saved before the program sees it, "+
-		"which has taken %s%% of the time so far; to pay less, read results less often, or make the kernel repeat (no races, and no atomics "+
-		"whose order matters); --on-divergence continue skips the saving, but after a fault the device may then disagree with what the program has read",
-		anyOf(names), prose.Percent(min(share, 1))))
+		"which has taken %s%% of the time so far; to pay less, %s; %s", anyOf(names), prose.Percent(min(share, 1)), repeatAdvice, skippingSaving))
 }

@@ -7,17 +7,18 @@ import (
 // scheduler decides when each held op can be dispatched, and ends ops. dispatch.go has the journalling itself.
 type scheduler struct {
 	*common
-	checkpoints  *checkpoints
-	memoryLimit  *memoryLimit
-	held         *heldOps
-	mirrors      *mirrors
-	events       *events
-	transfers    *transfers
-	auditor      *auditor
-	suspects     *suspects
-	trials       *trials
-	savingPolicy *savingPolicy
-	protector    *protector
+	checkpoints    *checkpoints
+	memoryLimit    *memoryLimit
+	held           *heldOps
+	mirrors        *mirrors
+	events         *events
+	transfers      *transfers
+	auditor        *auditor
+	suspects       *suspects
+	trials         *trials
+	intervalPolicy *intervalPolicy
+	savingPolicy   *savingPolicy
+	protector      *protector
 
 	scratch command.Command
 }

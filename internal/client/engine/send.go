@@ -9,14 +9,15 @@ import (
 // sender gives workers their commands.
 type sender struct {
 	*common
-	checkpoints  *checkpoints
-	printer      *printer
-	peerLinks    *peerLinks
-	trials       *trials
-	drills       *drills
-	detection    *detection
-	replayer     *replayer
-	checkpointer *checkpointer
+	checkpoints    *checkpoints
+	printer        *printer
+	peerLinks      *peerLinks
+	trials         *trials
+	intervalTrials *intervalTrials
+	drills         *drills
+	detection      *detection
+	replayer       *replayer
+	checkpointer   *checkpointer
 }
 
 // send gives a slot's worker all that it can take now.
@@ -70,6 +71,9 @@ func (n *sender) sendNext(s *slot) bool {
 	e := n.nextEntry(s)
 	if step, hold := n.checkpointer.nextStep(s); step != nil || hold {
 		e = step
+	}
+	if ofTrial, hold := n.intervalTrials.next(s); hold {
+		e = ofTrial
 	}
 	switch {
 	case e != nil && n.admits(s, e):
@@ -182,6 +186,9 @@ func (n *sender) markInPlaceOf(launch *entry) []byte {
 func (n *sender) noteSent(s *slot, e *entry) {
 	if e.Tag.step != nil {
 		s.steps.noteSent(e)
+	}
+	if isOfTrial(e.Seq) {
+		n.intervalTrials.noteSent()
 	}
 	if inJournal(e.Seq) {
 		s.cursor = e.Seq + 1

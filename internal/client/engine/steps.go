@@ -62,6 +62,7 @@ func (c *checkpointer) planSteps(k *draft, wants []checkpoint.Want) {
 		step := func(st checkpointStep, cmd command.Command) *entry { return c.newStep(k, owner, st, cmd) }
 		s, reads, source := owner.slot, &foreground, run
 		overlaps := run.Size >= c.limits.minDeviceCopyBytes() && toRead[s.number] >= c.limits.minOverlapBytes() && c.hasDeviceRoom(s, toRead[s.number])
+		overlaps = overlaps && !k.holdsForTrial(s)
 		if overlaps {
 			reads, source = &background, command.Range{Mem: c.newID(), Size: run.Size, Mode: command.Writes}
 			creates = append(creates, step(checkpointStep{}, command.Command{Kind: command.Create, Queue: queue, Object: source.Mem, Size: run.Size}))
@@ -128,7 +129,8 @@ func (c *checkpointer) nextStep(s *slot) (e *entry, hold bool) {
 			return e, !step.background
 		}
 	}
-	return nil, c.checkpoints.current().awaitsDigests(s)
+	k := c.checkpoints.current()
+	return nil, k.awaitsDigests(s) || k.holdsForTrial(s) && s.cursor > k.cut
 }
 
 // holdsBack reports whether an entry must wait for steps: it may destroy the

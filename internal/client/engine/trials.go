@@ -67,6 +67,7 @@ type evidence struct {
 	// cheapToSave says that the kernel's output costs so little beside its own time that the precaution need never end.
 	cheapToSave bool
 	listed      bool // the kernel is in savingPolicy.kernels
+	intervals   intervalEvidence
 }
 
 // noteLaunch counts a launch of so many work-items, which follows so many earlier launches of the program's.
@@ -107,6 +108,10 @@ func (t *trials) affordsPrecaution(cost time.Duration, bytes uint64) bool {
 
 // creditTrials adds the time that a suspect kernel has cost to the budget for trials, since a trial may end that cost.
 func (t *trials) creditTrials(cost time.Duration) { t.trialBudget.spent -= cost }
+
+// chargeTrials and spareTime let trials of intervals use the budget for trials.
+func (t *trials) chargeTrials(cost time.Duration) { t.trialBudget.spent += cost }
+func (t *trials) spareTime() time.Duration        { return t.left(t.trialBudget) }
 
 // gathersEvidence reports whether more could be learnt of a kernel. Duplication learns the same, and drills would mislead.
 func (t *trials) gathersEvidence(k *Kernel) bool {
@@ -158,6 +163,9 @@ func (t *trials) plan(s *slot, e *entry, flags command.Flags) (p trialPlan) {
 		v.nextTrial = math.MaxUint64
 		return p
 	}
+	if t.leftToIntervals(op) {
+		return p
+	}
 	if op.Flags&command.Anywhere != 0 {
 		p = t.planAnywhere(v, &op.queue.domain.space)
 	} else {
@@ -169,6 +177,12 @@ func (t *trials) plan(s *slot, e *entry, flags command.Flags) (p trialPlan) {
 		v.nextTrial = v.launches + 1 + v.launches/16
 	}
 	return p
+}
+
+// leftToIntervals reports whether trials of intervals have cleared a launch, or are expected to.
+func (t *trials) leftToIntervals(op *Op) bool {
+	d := op.queue.domain
+	return op.Kernel.evidence.intervals.vouchesFor(sizeOf(op.Items)) || op.suspect && t.triesIntervals(d) && !d.history.untriable
 }
 
 // fund finds the budget for a trial that copies so many bytes, and takes so long apart from the kernel.

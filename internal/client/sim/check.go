@@ -64,6 +64,10 @@ type checker struct {
 	// unfitWorkers counts the times that a worker has said that it has no address for a slab, or that a variable has moved.
 	unfitWorkers int
 	leaked       bool // a worker with a memory error has let something out ahead of its alarm
+	// trialHasRace says that the trial in progress has run an unreadableRace. Such a trial
+	// repeats if the launch's results are overwritten, and racesPassed counts those that have.
+	trialHasRace bool
+	racesPassed  int
 }
 
 type workerKey struct {

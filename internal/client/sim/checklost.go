@@ -40,8 +40,10 @@ func (c *checker) noteReport(slot int, r *control.Report) {
 		c.noteFault(slot, r.Cause)
 	case control.Recovered:
 		c.counts.Recoveries++
+	case control.Trial:
+		c.checkTrial(r)
 	case control.Diverged:
-		if !c.leaked && !c.launched(hiddenRace) {
+		if !c.leaked && !c.raceMayHaveEscaped() {
 			violate(noNeedlessLoss, "a replay differs, though every kernel that does not repeat is known for that (%v)", r.Kernels)
 		}
 	case control.Failed:
@@ -49,6 +51,29 @@ func (c *checker) noteReport(slot int, r *control.Report) {
 		c.counts.Losses[c.excuse(r.Text)]++
 	}
 }
+
+// checkTrial checks that a trial of an interval finds a difference only where there can be one, and blames only a kernel that races.
+func (c *checker) checkTrial(r *control.Report) {
+	switch r.Outcome {
+	case control.Repeated:
+		c.counts.TrialsRepeated++
+		if c.trialHasRace {
+			c.racesPassed++
+		}
+	case control.Differed:
+		c.counts.TrialsDiffered++
+		blamesSound := len(r.Kernels) > 0 && !strings.HasSuffix(r.Kernels[0], "-race")
+		if c.faults.injected[MemoryError] == 0 && (blamesSound || !c.trialHasRace && !c.launched(hiddenRace)) {
+			violate(rightBytes, "a trial finds that kernels which repeat do not (%v)", r.Kernels)
+		}
+	default:
+		c.counts.TrialsInterrupted++
+	}
+	c.trialHasRace = false
+}
+
+// raceMayHaveEscaped reports whether the engine can have trusted a kernel that does not repeat.
+func (c *checker) raceMayHaveEscaped() bool { return c.launched(hiddenRace) || c.racesPassed >= 3 }
 
 // noteFault checks that a worker which the engine gives up has had something wrong with it.
 func (c *checker) noteFault(slot int, cause control.Cause) {
@@ -98,7 +123,7 @@ func (c *checker) excuse(message string) LossReason {
 	switch {
 	case says("before an alarm") && c.leaked:
 		return WrongBeforeAlarm
-	case (says("a replay differs") || says("before an alarm")) && c.launched(hiddenRace):
+	case (says("a replay differs") || says("before an alarm")) && c.raceMayHaveEscaped():
 		return HiddenRace
 	case says(`kernel "crashing" crashed`):
 		return KernelBug

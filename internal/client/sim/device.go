@@ -42,6 +42,11 @@ func journalNumber(seq uint64) uint64 {
 	return seq
 }
 
+// trialBits are set in the number of each command that runs an interval again.
+const trialBits = 3 << 61
+
+func isOfTrial(seq uint64) bool { return seq&trialBits == trialBits }
+
 func (w *worker) load(r command.Range) []uint64 {
 	if w.memory[r.Mem].freed {
 		violate(protocol, "%v has freed %v before a command that uses it", w, name(r.Mem))
@@ -53,7 +58,9 @@ func (w *worker) storeCells(t *task, r command.Range, cells []uint64) {
 	a, first := w.memory[r.Mem], int(r.Offset/w.plan.cellBytes)
 	for i, value := range cells {
 		a.cells[first+i] = value
-		a.stores = append(a.stores, store{journalNumber(t.Seq), first + i, value})
+		if !isOfTrial(t.Seq) { // a trial must leave no trace, so the next checkpoint is compared with a history that has none
+			a.stores = append(a.stores, store{journalNumber(t.Seq), first + i, value})
+		}
 	}
 }
 
@@ -133,6 +140,9 @@ func (w *worker) execute(t *task) (printed []byte) {
 		}
 		return nil
 	}
+	if l.kind == unreadableRace && isOfTrial(t.Seq) {
+		w.checker.trialHasRace = true
+	}
 	choice := w.choose(l)
 	if t.Flags&command.Trial != 0 {
 		w.reportTrial(t, w.choose(l) == choice)
@@ -159,7 +169,7 @@ const printFormat = "%d %x\n"
 // choose returns the outcome of a launch's race.
 func (w *worker) choose(l *launch) uint64 {
 	switch l.kind {
-	case declaredRace:
+	case declaredRace, unreadableRace:
 		return w.random.Uint64()
 	case hiddenRace:
 		return w.random.Uint64N(8) / 7

@@ -74,7 +74,7 @@ type faults struct {
 }
 
 func (f *faults) activity() (a Activity) {
-	if f.engine.Checkpointing() {
+	if f.engine.Checkpointing() || f.engine.TryingInterval() {
 		a = Checkpointing
 	}
 	for number := range f.plan.slots {

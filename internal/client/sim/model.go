@@ -11,14 +11,15 @@ import (
 type kernelKind uint8
 
 const (
-	repeating    kernelKind = iota
-	declaredRace            // gives another result in each run, and its code shows that
-	unreadable              // repeats, but nothing shows that
-	hiddenRace              // gives one of two results, and nothing shows that, so the job may be lost
-	crashing                // crashes every worker
+	repeating      kernelKind = iota
+	declaredRace              // gives another result in each run, and its code shows that
+	unreadable                // repeats, but nothing shows that
+	hiddenRace                // gives one of two results, and nothing shows that, so the job may be lost
+	unreadableRace            // gives another result in each run, and only trials show that
+	crashing                  // crashes every worker
 )
 
-var kernelNames = []string{"repeating", "declared-race", "unreadable", "hidden-race", "crashing"}
+var kernelNames = []string{"repeating", "declared-race", "unreadable", "hidden-race", "unreadable-race", "crashing"}
 
 func (k kernelKind) String() string { return kernelNames[k] }
 
@@ -45,7 +46,9 @@ type launch struct {
 	printed bool
 }
 
-func (l *launch) racy() bool { return l.kind == declaredRace || l.kind == hiddenRace }
+func (l *launch) racy() bool {
+	return l.kind == declaredRace || l.kind == hiddenRace || l.kind == unreadableRace
+}
 
 // cell is what the program expects of one cell at one moment.
 //

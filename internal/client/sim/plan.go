@@ -92,6 +92,11 @@ func randomPlan(random *rand.Rand) plan {
 			}
 		}
 	}
+	if p.anywhere > 0 && !p.settings.ContinueOnDivergence && oneIn(2) { // trials of intervals
+		p.limits.ManyKernels = 1
+		p.kernels = []kernelKind{repeating, unreadable, unreadable, pick(random, unreadable, unreadableRace, unreadableRace, hiddenRace)}
+		p.faultOdds *= pick(random, 1, 4)
+	}
 	for kind := range FaultKinds {
 		if kind == Kill || oneIn(2) {
 			p.kinds = append(p.kinds, kind)

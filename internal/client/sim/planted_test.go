@@ -41,10 +41,13 @@ var plantedBugs = map[string]struct {
 		"engine/anywhere.go", "a.space.TouchAll()", "", wholeCheckpoint,
 	},
 	"the program goes on between a checkpoint's hashes and its reads": {
-		"engine/steps.go", "return nil, c.checkpoints.current().awaitsDigests(s)", "return nil, false", wholeCheckpoint,
+		"engine/steps.go", "k.awaitsDigests(s) || ", "", wholeCheckpoint,
 	},
 	"a slab is freed before the launches that may use it": {
 		"engine/object.go", ", Queue: o.Tag.domain.queueID()}", "}", protocol,
+	},
+	"a trial that differs leaves its own results on the device": {
+		"engine/intervaltrial.go", "r.planBatch(restoring, all)", "r.planBatch(restoring, all[:0])", rightBytes,
 	},
 	"a command that is waited for draws no timeout": {
 		"engine/tick.go", "e.idle = !busy && !e.active", "e.idle = !e.active || !busy", progress,

@@ -242,6 +242,7 @@ func (p *program) kernel(kind kernelKind, slot int) *engine.Kernel {
 		}
 		p.kernels[slot][declaredRace].Ordering = command.OrderedAtomics
 		p.kernels[slot][unreadable].Ordering = command.Unreadable
+		p.kernels[slot][unreadableRace].Ordering = command.Unreadable
 	}
 	return p.kernels[slot][kind]
 }

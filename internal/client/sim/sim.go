@@ -38,6 +38,8 @@ type Counts struct {
 	Checkpoints, Recoveries, Migrations, SavedOutputs int
 	// Hashes counts the Hash commands that workers have run, and StickyErrors the domains that were lost with a device's own code.
 	Hashes, StickyErrors int
+	// These count the trials of intervals.
+	TrialsRepeated, TrialsDiffered, TrialsInterrupted int
 }
 
 // Add adds other counts to these.
@@ -50,6 +52,9 @@ func (c *Counts) Add(other Counts) {
 	c.Migrations += other.Migrations
 	c.SavedOutputs += other.SavedOutputs
 	c.Hashes += other.Hashes
+	c.TrialsRepeated += other.TrialsRepeated
+	c.TrialsDiffered += other.TrialsDiffered
+	c.TrialsInterrupted += other.TrialsInterrupted
 	c.StickyErrors += other.StickyErrors
 	for kind, byActivity := range other.Faults {
 		for activity, n := range byActivity {

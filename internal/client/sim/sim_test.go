@@ -26,7 +26,8 @@ func TestSeededRunsKeepThePromises(t *testing.T) {
 			}
 		}
 	}
-	if min(total.Checkpoints, total.SavedOutputs, total.Recoveries, total.Migrations, total.Hashes, total.StickyErrors) == 0 {
+	if min(total.Checkpoints, total.SavedOutputs, total.Recoveries, total.Migrations, total.Hashes, total.StickyErrors,
+		total.TrialsRepeated, total.TrialsDiffered, total.TrialsInterrupted) == 0 {
 		t.Errorf("some part of the engine was never reached: %+v", total)
 	}
 }

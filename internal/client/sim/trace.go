@@ -22,6 +22,9 @@ func (n name) String() string {
 type number uint64
 
 func (n number) String() string {
+	if isOfTrial(uint64(n)) {
+		return fmt.Sprint("trial ", uint64(n&^trialBits))
+	}
 	for i, purpose := range []string{"restore", "save", "check"} {
 		if bit := number(1) << (63 - i); n&bit != 0 {
 			return fmt.Sprint(purpose, " ", uint64(n&^bit))
@@ -115,6 +118,8 @@ func (c *coordinator) logMessage(m control.FromClient) {
 		log("leaves its server")
 	case r.Kind == control.Checkpoint:
 		c.log("client", "commits a checkpoint, for which it read %d bytes", r.Bytes)
+	case r.Kind == control.Trial:
+		log("ends a trial: %s %v", r.Outcome, r.Kernels)
 	case r.Kind == control.Fault:
 		log("fault: %v", r.Cause)
 	case r.Text != "":

@@ -9,6 +9,7 @@ const (
 	Recovered  ReportKind = "recovered"  // Seconds, Replayed, Bytes restored, Text
 	Checkpoint ReportKind = "checkpoint" // Bytes read, Stored, Seconds, Overlapped
 	Diverged   ReportKind = "diverged"   // Kernels, and Text unless a Failed or a retry follows
+	Trial      ReportKind = "trial"      // Outcome, Seconds, Bytes that differed, Kernels found to differ
 	Failed     ReportKind = "failed"     // Text: work was lost, and the program gets errors
 	Notice     ReportKind = "notice"     // Text
 )
@@ -25,11 +26,22 @@ type Report struct {
 	// Once marks a Notice that is shown only once, however many processes send it.
 	Once bool `json:"once,omitempty"`
 	// InPlace marks a Recovered that took no new worker, and so proves nothing about earlier results.
-	InPlace    bool     `json:"in_place,omitempty"`
-	Overlapped bool     `json:"overlapped,omitempty"`
-	Stored     uint64   `json:"stored,omitempty"`
-	Kernels    []string `json:"kernels,omitempty"`
+	InPlace    bool         `json:"in_place,omitempty"`
+	Overlapped bool         `json:"overlapped,omitempty"`
+	Stored     uint64       `json:"stored,omitempty"`
+	Kernels    []string     `json:"kernels,omitempty"`
+	Outcome    TrialOutcome `json:"outcome,omitempty"`
 }
+
+// TrialOutcome is what came of running the commands between two checkpoints again.
+type TrialOutcome string
+
+// The outcomes.
+const (
+	Repeated    TrialOutcome = "repeated"
+	Differed    TrialOutcome = "differed"
+	Interrupted TrialOutcome = "interrupted"
+)
 
 // Progress is a client's state for `durans status`. The client sends it a few times a second while the state changes.
 type Progress struct {

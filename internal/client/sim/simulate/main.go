@@ -97,6 +97,7 @@ func printCounts(out io.Writer, c sim.Counts) {
 	_ = table.Flush() // out keeps the error
 	fmt.Fprintf(out, "%d runs had %d steps, %d ops and %d faults, with %d checkpoints, %d hashes, %d saved outputs, %d recoveries and %d migrations.\n",
 		c.Runs, c.Steps, c.Ops, c.TotalFaults(), c.Checkpoints, c.Hashes, c.SavedOutputs, c.Recoveries, c.Migrations)
+	fmt.Fprintf(out, "Of the trials of intervals, %d repeated, %d differed and %d were interrupted.\n", c.TrialsRepeated, c.TrialsDiffered, c.TrialsInterrupted)
 	for reason := range sim.LossReasons {
 		if n := c.Losses[reason]; n > 0 {
 			fmt.Fprintf(out, "Work was given up, with a message, %d times for %v.\n", n, reason)
