@@ -18,6 +18,7 @@ type Event struct {
 	PID        int             `json:"pid"`
 	Spare      bool            `json:"spare"`
 	Cause      string          `json:"cause"`
+	Outcome    string          `json:"outcome"`
 	Seconds    float64         `json:"seconds"`
 	Replayed   int             `json:"replayed"`
 	Launches   int             `json:"launches"`

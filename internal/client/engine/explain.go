@@ -63,12 +63,16 @@ func (p *replayer) explainRepeatedFailure(f failure, times int) string {
 	return text
 }
 
-func divergence(kernels []string) string {
+func divergence(d *Domain, kernels []string) string {
 	text := "a replay differs from a result that the program has already seen"
 	if len(kernels) == 0 {
 		return text
 	}
-	return text + "; the likely cause is kernel " + anyOf(kernels)
+	var names []string
+	for _, name := range kernels {
+		names = append(names, d.shortName(name))
+	}
+	return text + "; the likely cause is kernel " + anyOf(names)
 }
 
 // likelyKernels names the feedingKernels of a read. If some of them are racy, it names only those.

@@ -40,11 +40,11 @@ type Domain struct {
 	anywhere
 }
 
-func (d *Domain) shortName(k *Kernel) string {
+func (d *Domain) shortName(kernel string) string {
 	if d.ShortName == nil {
-		return k.Name
+		return kernel
 	}
-	return d.ShortName(k.Name)
+	return d.ShortName(kernel)
 }
 
 // IsLost reports whether the domain has failed. All that is asked of it afterwards fails too.

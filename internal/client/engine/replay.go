@@ -105,10 +105,10 @@ func (p *replayer) verify(s *slot, r result) {
 		// The next replay uses other saved outputs. If one gets through, the kernels that may be the cause stay suspect.
 		p.trials.noteDivergence(s, p.feedingKernels(e))
 		s.substitution = s.substitution.next()
-		s.fail(failure{class: retry.Diverged, cause: because(divergence(report.Kernels)), entry: e})
+		s.fail(failure{class: retry.Diverged, cause: because(divergence(e.Tag.domain, report.Kernels)), entry: e})
 	} else if !p.toldOfDivergence {
 		p.toldOfDivergence = true
-		report.Text = divergence(report.Kernels) + "; going on from the replayed state, as --on-divergence continue asks"
+		report.Text = divergence(e.Tag.domain, report.Kernels) + "; going on from the replayed state, as --on-divergence continue asks"
 	}
 	p.reportOn(s, report)
 }

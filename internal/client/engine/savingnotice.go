@@ -73,7 +73,7 @@ func (v *journalInterval) names(wanted func(launched) bool) (names []string) {
 		if !wanted(l) {
 			continue
 		}
-		if name := v.domain.shortName(l.Kernel); !slices.Contains(names, name) {
+		if name := v.domain.shortName(l.Name); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -71,6 +71,7 @@ func (ctx *context) runLibraryWork(w *Work) abi.CUresult {
 		return a.finish(w.Run(Memory{a}))
 	}
 	m := mixer{access: a, input: append([]byte(w.Name), w.Values...)}
+	m.input = append(m.input, ctx.settings.noise(w.Name)...)
 	for _, address := range w.Pointers {
 		if word := m.addPointer(address); word != nil {
 			m.targets = append(m.targets, word)

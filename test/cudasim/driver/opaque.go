@@ -76,6 +76,7 @@ func (m *mixer) write() {
 func (l *launch) mix(a *access) abi.CUresult {
 	f := l.function
 	m := mixer{access: a, input: []byte(f.Name)}
+	m.input = append(m.input, a.context.settings.noise(f.Name)...)
 	for i := range 3 {
 		m.addNumber(uint64(l.Grid[i])<<32 | uint64(l.Block[i]))
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -25,6 +26,8 @@ type settings struct {
 	movingTensorMaps bool
 	inOrder          bool
 	interpretHash    bool
+	unrepeatable     *regexp.Regexp // nil if all work repeats
+	differChance     float64
 	delay            time.Duration
 	seed             uint64
 	verbose          bool
@@ -42,7 +45,7 @@ type injectedFault struct {
 const maxDevices = 16
 
 func readSettings(lookupEnv func(string) (string, bool)) (settings, error) {
-	s := settings{devices: 1, memory: 4 << 30, delay: time.Millisecond, seed: rand.Uint64(), fault: injectedFault{device: -1}}
+	s := settings{devices: 1, differChance: 1, memory: 4 << 30, delay: time.Millisecond, seed: rand.Uint64(), fault: injectedFault{device: -1}}
 	mebibytes := int(s.memory >> 20)
 	variables := []struct {
 		name  string
@@ -61,6 +64,8 @@ func readSettings(lookupEnv func(string) (string, bool)) (settings, error) {
 		{"CUDA_SIM_TENSOR_MAPS", either(&s.movingTensorMaps, "fixed", "moving")},
 		{"CUDA_SIM_ORDER", either(&s.inOrder, "shuffled", "fixed")},
 		{"CUDA_SIM_HASH", either(&s.interpretHash, "native", "interpreted")},
+		{"CUDA_SIM_UNREPEATABLE", pattern(&s.unrepeatable)},
+		{"CUDA_SIM_UNREPEATABLE_CHANCE", probability(&s.differChance)},
 		{"CUDA_SIM_DELAY", duration(&s.delay)},
 		{"CUDA_SIM_SEED", number(&s.seed, 0, 1<<63-1)},
 		{"CUDA_SIM_VERBOSE", either(&s.verbose, "0", "1")},
@@ -126,6 +131,21 @@ func duration(out *time.Duration) func(string) error {
 		*out, err = time.ParseDuration(value)
 		return err
 	}
+}
+
+func pattern(out **regexp.Regexp) func(string) error {
+	return func(value string) (err error) {
+		*out, err = regexp.Compile(value)
+		return err
+	}
+}
+
+// noise returns what opaque mode adds to the work with this name, so that it does not repeat. No seed fixes that.
+func (s *settings) noise(name string) []byte {
+	if s.unrepeatable == nil || !s.unrepeatable.MatchString(name) || rand.Float64() >= s.differChance {
+		return nil
+	}
+	return strconv.AppendUint(nil, rand.Uint64(), 16)
 }
 
 func text(out *string) func(string) error {
