@@ -13,7 +13,10 @@ import (
 type printer = codegen.Printer
 
 // libraries is the whole table.
-type libraries struct{ driver, runtime *table.Library }
+type libraries struct {
+	driver, runtime *table.Library
+	maths           map[string]*table.Library
+}
 
 var outputs = map[string]func(*printer, libraries){
 	"internal/api/cuda/include/driver_gen.h":  printDriverHeader,
@@ -38,7 +41,10 @@ func loadLibraries() (l libraries, err error) {
 	if l.driver, err = table.Load("driver"); err != nil {
 		return l, err
 	}
-	l.runtime, err = table.Load("runtime")
+	if l.runtime, err = table.Load("runtime"); err != nil {
+		return l, err
+	}
+	l.maths, err = loadMaths()
 	return l, err
 }
 

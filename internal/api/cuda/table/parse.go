@@ -12,7 +12,10 @@ import (
 // Load reads the files of the library with a name.
 func Load(name string) (*Library, error) {
 	p := parser{Library: &Library{Name: name, typeNamed: map[string]*Type{}}}
-	paths, _ := fs.Glob(files, name+"-*.txt") // the pattern is well formed
+	paths, _ := fs.Glob(files, name+"-*.txt")
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("there is no table named %q", name)
+	}
 	for _, path := range paths {
 		text, _ := files.ReadFile(path) // the file is embedded
 		for i, line := range strings.Split(string(text), "\n") {
@@ -21,22 +24,24 @@ func Load(name string) (*Library, error) {
 			}
 		}
 	}
-	return p.Library, nil
+	return p.Library, p.assignRoles()
 }
 
 type parser struct {
 	*Library
-	section string
-	member  func(line string, only Only) error // takes the indented lines of the present entry
+	section  string
+	member   func(line string, only Only) error // takes the indented lines of the present entry
+	families map[string]*family
 }
 
 var (
 	onlyMark  = regexp.MustCompile(` @(\d+)\b`)
-	callLine  = regexp.MustCompile(`^(\w+) (?:(\d+) )?(?:(ptds|ptsz) )?(.*?) ?\((.*)\)(?: = (\w+))?$`)
+	callLine  = regexp.MustCompile(`^(\w+) (?:(\d+) )?(?:(ptds|ptsz) )?(.*?) ?\((.*)\)(?: = (\w+))?( custom)?$`)
 	function  = regexp.MustCompile(`^(\w+) (.+?) ?\((.*)\)$`)
 	constant  = regexp.MustCompile(`^(\w+) (-?\d+)(?: "(.*)")?$`)
 	variables = regexp.MustCompile(`^((?:const )?(?:unsigned (?:char|short|long long)|long long|\w+)) (.+)$`)
 	variable  = regexp.MustCompile(`^(\**)(\w+)(?:\[(\d+)\])?$`)
+	role      = regexp.MustCompile(`^(.*?)(?::(\w+)(?:\((\S+)\))?)?$`)
 
 	errNotation = errors.New("this line is not in the table's notation")
 )
@@ -84,17 +89,33 @@ func (p *parser) entry(line string, only Only) error {
 			return nil
 		}
 	case string(Local), string(Query), string(Create), string(Work), string(Refused):
-		m := callLine.FindStringSubmatch(rest)
-		if m == nil {
-			return errNotation
+		for _, text := range p.variants(rest) {
+			if err := p.call(Class(word), text, only); err != nil {
+				return err
+			}
 		}
-		params, err := parseParams(m[5])
-		p.Calls = append(p.Calls, Call{Class(word), m[1], p.section, number(m[2]), m[3], m[4], params, m[6], only})
+	case "library":
+		p.Status, p.Handle, _ = strings.Cut(rest, " ")
+	case "uses":
+		var err error
+		p.Uses, err = Load(rest)
 		return err
+	case "family":
+		return p.beginFamily(rest)
 	default:
 		return p.declare(Kind(word), rest, only)
 	}
 	return nil
+}
+
+func (p *parser) call(class Class, text string, only Only) error {
+	m := callLine.FindStringSubmatch(text)
+	if m == nil {
+		return errNotation
+	}
+	params, err := parseParams(m[5])
+	p.Calls = append(p.Calls, Call{class, m[1], p.section, number(m[2]), m[3], m[4], params, m[6], only, m[7] != ""})
+	return err
 }
 
 func (p *parser) add(t *Type) *Type {
@@ -156,7 +177,7 @@ func parseVariables(text string, only Only) (list []Variable, err error) {
 		if v == nil {
 			return nil, errNotation
 		}
-		list = append(list, Variable{m[1], len(v[1]), v[2], number(v[3]), only})
+		list = append(list, Variable{Base: m[1], Stars: len(v[1]), Name: v[2], Count: number(v[3]), Only: only})
 	}
 	return list, nil
 }
@@ -166,10 +187,16 @@ func parseParams(text string) (params []Variable, err error) {
 		return nil, nil
 	}
 	for param := range strings.SplitSeq(text, ", ") {
-		one, err := parseVariables(param, 0)
+		m := role.FindStringSubmatch(param)
+		if m == nil {
+			return nil, errNotation
+		}
+		plain := strings.Replace(m[1], " *const *", " **", 1)
+		one, err := parseVariables(plain, 0)
 		if err != nil || len(one) != 1 {
 			return nil, errNotation
 		}
+		one[0].ConstList, one[0].Role, one[0].Given = plain != m[1], Role(m[2]), m[3]
 		params = append(params, one[0])
 	}
 	return params, nil

@@ -82,6 +82,9 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		for _, c := range l.Calls {
+			for i := range c.Params {
+				c.Params[i].Role, c.Params[i].Given = "", "" // C has no roles
+			}
 			again, err := parseParams(Join(c.Params, Variable.C))
 			if err != nil || !reflect.DeepEqual(again, c.Params) {
 				t.Errorf("the parameters %+v are spelled and read back as %+v (%v)", c.Params, again, err)
@@ -91,7 +94,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestEachSymbolHasOneStatus(t *testing.T) {
-	for _, name := range []string{"driver", "runtime"} {
+	for _, name := range []string{"driver", "runtime", "cublas", "cublaslt"} {
 		l, err := Load(name)
 		if err != nil {
 			t.Fatal(err)

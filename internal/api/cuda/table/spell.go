@@ -7,7 +7,7 @@ import (
 
 // C returns the variable's declaration in C.
 func (v Variable) C() string {
-	text := v.Base + " " + strings.Repeat("*", v.Stars) + v.Name
+	text := v.Base + " " + v.stars() + v.Name
 	if v.Count > 0 {
 		text += fmt.Sprintf("[%d]", v.Count)
 	}
@@ -16,7 +16,14 @@ func (v Variable) C() string {
 
 // CType returns the variable's type in C, or that of its elements if it is an array.
 func (v Variable) CType() string {
-	return strings.TrimSpace(v.Base + " " + strings.Repeat("*", v.Stars))
+	return strings.TrimSpace(v.Base + " " + v.stars())
+}
+
+func (v Variable) stars() string {
+	if v.ConstList {
+		return "*const " + strings.Repeat("*", v.Stars-1)
+	}
+	return strings.Repeat("*", v.Stars)
 }
 
 // CParams returns a list of parameters in C, without its parentheses.

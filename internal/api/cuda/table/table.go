@@ -25,6 +25,30 @@
 // The runtime's calls have no SINCE, and their class says only whether they need a context: a call of any class but local makes
 // one current. TARGET is the driver's call that does all the work. It takes the same arguments, and zero for any further parameter.
 // A call with a RESULT is written wholly by hand, since it must work without a driver.
+//
+// # Libraries that the worker runs
+//
+// The calls of a library such as cuBLAS are forwarded: a thin library (../thin) encodes each, and the worker (../binding/forwarded)
+// decodes it and calls NVIDIA's. Both follow the [Role] of each parameter. These tables have more entries:
+//
+//	library STATUS HANDLE          the types of the library's error code and of its handle
+//	uses NAME                      another table, whose types this one names
+//	family NAME LETTER...          with a line PART TYPE... for each precision
+//	CLASS SYMBOL (PARAMS) [wide] [custom]
+//
+// A parameter is TYPE NAME[:ROLE[(ARGUMENT;...)]], with no space in the role. An argument is an expression in C, over the parameters.
+// A SYMBOL that has "{NAME}" stands for a call for each line of that family, with PART in that place and each TYPE in place of its LETTER.
+// With "wide" there is also a symbol that ends in _64, for which each int is an int64_t.
+// With "custom" the export is written by hand, and may use the generated function encode_SYMBOL.
+//
+//	local    is written by hand, and never reaches the worker
+//	create   makes, sets or destroys a descriptor. The descriptor records the call, and the worker repeats it before the descriptor's use,
+//	         so the library's verdict on it comes then. A later call with the same symbol takes the place of an earlier one
+//	query    is put to the worker's library, once for each list of arguments. Only the alignment of a device address crosses
+//	work     is a command on a stream
+//
+// The TEXT of an enum's member says that the member is an attribute that can be forwarded: it is "device" for a device address,
+// and otherwise "TYPE [DEFAULT]".
 package table
 
 import (
@@ -38,8 +62,12 @@ var files embed.FS
 
 // Library is all that the table says of one of CUDA's libraries.
 type Library struct {
-	// Name is "driver" or "runtime", and begins the names of the library's files.
-	Name      string
+	// Name, such as "driver", begins the names of the library's files.
+	Name string
+	// Status and Handle are the types of the error code and the handle of a library that the worker runs.
+	Status, Handle string
+	// Uses is the table whose types this one also names, if any.
+	Uses      *Library
 	Types     []*Type
 	Calls     []Call
 	Features  []Feature
@@ -98,6 +126,11 @@ type Variable struct {
 	// Count is the length of an array, and otherwise zero.
 	Count int
 	Only
+	// ConstList says that the type has two stars, with const between them.
+	ConstList bool
+	// Role is set for the parameters of a forwarded call. Given is what the table has in parentheses after it.
+	Role  Role
+	Given string
 }
 
 // Class says how Durans serves a call.
@@ -131,6 +164,8 @@ type Call struct {
 	// Target is, for a call of the runtime, the driver's call that it only passes its arguments to.
 	Target string
 	Only
+	// Custom says that the export of a forwarded call is written by hand.
+	Custom bool
 }
 
 // Feature is something that Durans does not support, with the symbols that it refuses.
@@ -145,7 +180,12 @@ var suffixes = regexp.MustCompile(`(_v\d+)?(_pt[sd][sz])?$`)
 func BaseName(symbol string) string { return suffixes.ReplaceAllString(symbol, "") }
 
 // Type returns the type with a name, or nil for one of C's own.
-func (l *Library) Type(name string) *Type { return l.typeNamed[name] }
+func (l *Library) Type(name string) *Type {
+	if t := l.typeNamed[name]; t != nil || l.Uses == nil {
+		return t
+	}
+	return l.Uses.Type(name)
+}
 
 // Call returns the first call with a symbol, and whether there is one.
 func (l *Library) Call(symbol string) (Call, bool) {
