@@ -20,12 +20,12 @@ EXAMPLES = $(basename $(notdir $(wildcard examples/*.c)))
 GO_BUILD = $(GO) build -buildvcs=false
 WITH_BUILD = DURANS_TEST_BIN="$$(realpath "$$BUILD/bin/durans")" GO="$(GO)"
 
-.PHONY: build command worker core front libcuda audit cudart jobs plot licenses need-build cuda-sim demo test test-all test-extra simulate compat soak soak-cuda gpu-check slurm-experiment transfer-study lu-study accuracy-programs \
+.PHONY: build command worker core front libcuda audit cudart cublas jobs plot licenses need-build cuda-sim demo test test-all test-extra simulate compat soak soak-cuda gpu-check slurm-experiment transfer-study lu-study accuracy-programs \
 	protect-study accuracy-study lint generate install uninstall package check-package clean help
 
 ##@ Build
 
-build: command worker core front libcuda audit cudart jobs plot licenses ## build everything into BUILD (build/)
+build: command worker core front libcuda audit cudart cublas jobs plot licenses ## build everything into BUILD (build/)
 	@touch "$$BUILD/built"
 
 need-build:
@@ -71,6 +71,18 @@ cudart: need-build
 			-o $(LIB)/cuda/libcudart.so.$$major internal/api/cuda/runtime/*.c $(LDFLAGS) -ldl -lpthread || exit; \
 	done
 
+# As in NVIDIA's libraries, each symbol's version is the soname, and libcublas brings in libcublasLt.
+THIN_FLAGS = -shared -fPIC -Wall -Wextra -Wl,--default-symver,-Bsymbolic,-z,nodelete,-z,defs,-rpath,'$$ORIGIN'
+
+cublas: need-build
+	@mkdir -p $(LIB)/cuda
+	for major in 12 13; do \
+		$(CC) $(CFLAGS) $(THIN_FLAGS) -fvisibility=hidden -DMAJOR=$$major -Wl,-soname,libcublasLt.so.$$major -o $(LIB)/cuda/libcublasLt.so.$$major \
+			internal/api/cuda/thin/*.c internal/api/cuda/cublaslt/*.c $(LDFLAGS) -ldl -lpthread && \
+		$(CC) $(CFLAGS) -O1 $(THIN_FLAGS) -fvisibility=hidden -DMAJOR=$$major -Wl,-soname,libcublas.so.$$major -o $(LIB)/cuda/libcublas.so.$$major \
+			internal/api/cuda/thin/*.c internal/api/cuda/cublas/*.c $(LDFLAGS) -ldl -lpthread -Wl,--no-as-needed $(LIB)/cuda/libcublasLt.so.$$major || exit; \
+	done
+
 jobs: need-build
 	$(CC) $(CFLAGS) -Wall -Wextra -o $(LIB)/durans-probe cmd/durans-probe/*.c $(LDFLAGS) -lOpenCL
 	for name in $(EXAMPLES); do \
@@ -99,6 +111,12 @@ cuda-sim: need-build cudart ## build BUILD/cuda-sim/, a stand-in for NVIDIA's dr
 		test/cudasim/front/*.c $(LDFLAGS) -ldl -lpthread
 	ln -sf libcuda.so.1 $(CUDA_SIM)/libcuda.so
 	cp --remove-destination $(LIB)/cuda/libcudart.so.12 $(LIB)/cuda/libcudart.so.13 $(CUDA_SIM)/
+	for major in 12 13; do \
+		$(CC) $(THIN_FLAGS) -DLIBRARY=LIBRARY_CUBLASLT_$$major -Wl,-soname,libcublasLt.so.$$major -o $(CUDA_SIM)/libcublasLt.so.$$major \
+			test/cudasim/exports/cublaslt_gen.c $(LDFLAGS) $(CUDA_SIM)/libcuda.so.1 && \
+		$(CC) $(THIN_FLAGS) -DLIBRARY=LIBRARY_CUBLAS_$$major -Wl,-soname,libcublas.so.$$major -o $(CUDA_SIM)/libcublas.so.$$major \
+			test/cudasim/exports/cublas_gen.c $(LDFLAGS) $(CUDA_SIM)/libcuda.so.1 -Wl,--no-as-needed $(CUDA_SIM)/libcublasLt.so.$$major || exit; \
+	done
 
 demo: ## build, and show a job surviving the loss of its worker
 	@scripts/need build driver

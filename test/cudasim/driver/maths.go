@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"github.com/zeebo/xxh3"
+
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/op"
 )
@@ -23,6 +25,12 @@ type Work struct {
 	// Values and Pointers are what opaque mode mixes. Values must hold no address, handle or padding.
 	Values   []byte
 	Pointers []uint64
+	// Inputs are mixed like Pointers, but are not written.
+	Inputs []uint64
+	// Follow, if set, returns more inputs and pointers, which it finds in device memory.
+	Follow func(Memory) (inputs, pointers []uint64)
+	// Mixed, if set, gets opaque mode's hash of the work, for an output whose earlier contents must not count.
+	Mixed func(m Memory, hash uint64)
 }
 
 // Memory is running work's view of its device.
@@ -72,11 +80,21 @@ func (ctx *context) runLibraryWork(w *Work) abi.CUresult {
 	}
 	m := mixer{access: a, input: append([]byte(w.Name), w.Values...)}
 	m.input = append(m.input, ctx.settings.noise(w.Name)...)
-	for _, address := range w.Pointers {
+	var inputs, pointers []uint64
+	if w.Follow != nil {
+		inputs, pointers = w.Follow(Memory{a})
+	}
+	for _, address := range append(inputs, w.Inputs...) {
+		m.addPointer(address)
+	}
+	for _, address := range append(pointers, w.Pointers...) {
 		if word := m.addPointer(address); word != nil {
 			m.targets = append(m.targets, word)
 		}
 	}
 	m.write()
+	if w.Mixed != nil {
+		w.Mixed(Memory{a}, xxh3.Hash(m.input))
+	}
 	return a.finish(success)
 }

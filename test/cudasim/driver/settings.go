@@ -32,6 +32,7 @@ type settings struct {
 	seed             uint64
 	verbose          bool
 	fault            injectedFault
+	libraries        LibrarySettings
 }
 
 // injectedFault is a sticky error that takes the place of one launch.
@@ -69,6 +70,9 @@ func readSettings(lookupEnv func(string) (string, bool)) (settings, error) {
 		{"CUDA_SIM_DELAY", duration(&s.delay)},
 		{"CUDA_SIM_SEED", number(&s.seed, 0, 1<<63-1)},
 		{"CUDA_SIM_VERBOSE", either(&s.verbose, "0", "1")},
+		{"CUDA_SIM_LIBRARY_PATCH", number(&s.libraries.Patch, 0, 99)},
+		{"CUDA_SIM_HEURISTICS", either(&s.libraries.MovingHeuristics, "fixed", "moving")},
+		{"CUDA_SIM_TRACE", text(&s.libraries.trace)},
 		{"CUDA_SIM_FAULT", s.fault.parse},
 		{"CUDA_SIM_FAULT_DEVICE", number(&s.fault.device, 0, maxDevices-1)},
 		{"CUDA_SIM_FAULT_ONCE", text(&s.fault.onceFile)},

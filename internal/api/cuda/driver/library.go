@@ -6,6 +6,7 @@ import (
 
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/binding"
+	"durans/internal/api/cuda/binding/blas"
 	"durans/internal/api/cuda/native"
 	"durans/internal/api/cuda/op"
 	"durans/internal/protocol/command"
@@ -13,7 +14,10 @@ import (
 )
 
 // knownLibraries has the worker's side of each library.
-var knownLibraries = map[op.Library]binding.Library{}
+var knownLibraries = map[op.Library]binding.Library{
+	op.CuBLAS12: blas.CuBLAS{}, op.CuBLAS13: blas.CuBLAS{},
+	op.CuBLASLt12: blas.CuBLASLt{}, op.CuBLASLt13: blas.CuBLASLt{},
+}
 
 // bindings is the libraries that a device has used. Questions run beside the device's commands, and a library's handle serves one thread at a time.
 type bindings struct {

@@ -28,7 +28,9 @@ var cublasRules = &forwarded.Rules{
 }
 
 // Version implements binding.Library.
-func (CuBLAS) Version(file native.File) uint64 { return versionOf(cublasRules, file, "cublasGetProperty") }
+func (CuBLAS) Version(file native.File) uint64 {
+	return versionOf(cublasRules, file, "cublasGetProperty")
+}
 
 // versionOf puts together the major version, the minor version and the patch level, as the libraries do. It returns zero if it cannot get them.
 func versionOf(rules *forwarded.Rules, file native.File, getProperty string) (version uint64) {

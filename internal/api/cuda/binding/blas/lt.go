@@ -31,7 +31,9 @@ func ltScalarsOnDevice(c *forwarded.Call) uint32 {
 }
 
 // Version implements binding.Library.
-func (CuBLASLt) Version(file native.File) uint64 { return versionOf(ltRules, file, "cublasLtGetProperty") }
+func (CuBLASLt) Version(file native.File) uint64 {
+	return versionOf(ltRules, file, "cublasLtGetProperty")
+}
 
 type lt struct {
 	*forwarded.Binding

@@ -167,7 +167,9 @@ func (b *Binding) Close() {
 // Call calls one of the library's functions whose result is a status, and returns a *binding.Refusal unless that is success.
 //
 //go:uintptrescapes
-func (b *Binding) Call(symbol string, words ...uintptr) error { return b.callWithDoubles(symbol, nil, words) }
+func (b *Binding) Call(symbol string, words ...uintptr) error {
+	return b.callWithDoubles(symbol, nil, words)
+}
 
 func (b *Binding) callWithDoubles(symbol string, doubles []float64, words []uintptr) error {
 	function, known := b.functions[symbol]

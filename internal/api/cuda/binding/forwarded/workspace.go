@@ -30,7 +30,7 @@ func (w *Workspace) InPlaceOf(address, size uint64) uint64 {
 	if address == 0 || address%workspaceAlignment != 0 || size == 0 || size > maxWorkspace {
 		return address
 	}
-	if size > w.size && !w.grow(max(minWorkspace, 1<<bits.Len64(size-1))) {
+	if size > w.size && !w.grow(max(minWorkspace, uint64(1)<<bits.Len64(size-1))) {
 		return address
 	}
 	return uint64(w.blocks[len(w.blocks)-1])
