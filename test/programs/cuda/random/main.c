@@ -46,7 +46,7 @@ static void open_context(struct context *context) {
 	step_allocate();
 }
 
-// The end of a context frees what is left in it, apart from stream-ordered and registered memory.
+// The end of a context frees what is left in it, apart from stream-ordered, registered and mapped memory.
 static void close_context(struct context *context) {
 	make_current(context);
 	CALL(cuCtxSynchronize);
@@ -55,7 +55,7 @@ static void close_context(struct context *context) {
 		if (m->last_use && m->last_use->context == context) m->last_use = NULL;
 		if (m->context != context) continue;
 		print_memory(m);
-		if (m->stream_ordered || m->registered) release_memory(m);
+		if (m->stream_ordered || m->registered || m->mapped) release_memory(m);
 		*m = (struct memory){0};
 	}
 	for (struct stream *s = context->streams; s < context->streams + STREAMS; s++) close_stream(s);
@@ -90,7 +90,7 @@ static const struct {
 	STEP(allocate, 14), STEP(allocate_array, 5), STEP(allocate_host, 5), STEP(free, 18), STEP(print, 14), STEP(fill, 8), STEP(describe, 3),
 	STEP(copy_1d, 20), STEP(copy_3d, 20), STEP(launch, 30), STEP(launch_indirect, 10), STEP(launch_staged, 6), STEP(set_attribute, 3),
 	STEP(replace_module, 3), STEP(replace_texture, 6), STEP(sample, 10), STEP(write_surface, 3), STEP(replace_stream, 3), STEP(synchronize, 4),
-	STEP(time, 2), STEP(host_function, 5), STEP(invalid, 10), STEP(switch_context, 6), STEP(replace_context, 1),
+	STEP(time, 2), STEP(host_function, 5), STEP(invalid, 10), STEP(switch_context, 6), STEP(replace_context, 1), STEP(remap, 4),
 };
 
 static void take_step(long number) {

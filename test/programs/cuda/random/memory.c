@@ -27,15 +27,45 @@ struct memory *any_memory(enum kind kinds, const struct context *context, const 
 
 static size_t random_size(void) { return 4 * (16 + below(one_in(4) ? MOST_BYTES / 4 - 16 : 256)); }
 
+static void map_handles(struct memory *m) {
+	CALL(cuMemAddressReserve, &m->allocation, 2 * LARGE_BYTES, 0, 0, 0);
+	for (int i = 0; i < 2; i++) CALL(cuMemMap, m->allocation + i * LARGE_BYTES, LARGE_BYTES, 0, m->handles[i], 0);
+	CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, m->context->device}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+	CALL(cuMemSetAccess, m->allocation, 2 * LARGE_BYTES, &access, 1);
+}
+
+static void unmap(CUdeviceptr allocation) {
+	CALL(cuMemUnmap, allocation, 2 * LARGE_BYTES);
+	CALL(cuMemAddressFree, allocation, 2 * LARGE_BYTES);
+}
+
+// step_remap gives mapped memory other addresses.
+void step_remap(void) {
+	struct memory *m = any_memory(LINEAR, current, NULL);
+	if (!m->mapped || m->textures) return;
+	use_on_host(m);
+	CUdeviceptr old = m->allocation;
+	map_handles(m);
+	unmap(old);
+	m->address += m->allocation - old;
+	printf(" memory %td", m - memories);
+}
+
 void step_allocate(void) {
 	if (full()) return;
 	struct memory *m = unused_memory();
 	*m = (struct memory){.kind = LINEAR, .context = current, .bytes = random_size()};
 	struct stream *stream = any_stream();
-	size_t skipped = one_in(12) ? LARGE_BYTES - 512 * below(3) : 0, way = below(4);
+	size_t skipped = one_in(12) ? LARGE_BYTES - 512 * below(3) : 0, way = below(5);
 	m->stream_ordered = way == 0;
+	m->mapped = way == 4;
 	if (m->stream_ordered) {
 		CALL(cuMemAllocAsync, &m->allocation, skipped + m->bytes, stream->handle);
+	} else if (m->mapped) {
+		CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, current->device}};
+		for (int i = 0; i < 2; i++) CALL(cuMemCreate, &m->handles[i], LARGE_BYTES, &properties, 0);
+		map_handles(m);
+		skipped = LARGE_BYTES - 512;
 	} else if (way == 1) {
 		size_t pitch, width = 4 * (16 + below(100)), height = 1 + below(8);
 		CALL(cuMemAllocPitch_v2, &m->allocation, &pitch, width, height, 4);
@@ -106,6 +136,10 @@ void release_memory(struct memory *m) {
 		struct stream *stream = any_stream();
 		use_on(stream, m);
 		SHOW(cuMemFreeAsync, m->allocation, stream->handle);
+	} else if (m->mapped) {
+		use_on_host(m);
+		for (int i = 0; i < 2; i++) CALL(cuMemRelease, m->handles[i]);
+		unmap(m->allocation);
 	} else {
 		if (m->kind != LINEAR || (m->last_use && m->last_use->context != current)) use_on_host(m);
 		if (m->kind == LINEAR) SHOW(cuMemFree_v2, m->allocation);

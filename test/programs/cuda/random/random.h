@@ -31,7 +31,8 @@ struct memory {
 	char *host;
 	CUarray array;
 	size_t width, height, depth; // of an array, in elements of four bytes; at least 1
-	bool stream_ordered, registered;
+	bool stream_ordered, registered, mapped;
+	CUmemGenericAllocationHandle handles[2]; // of mapped memory, which starts in the first
 	int textures; // that read the memory
 };
 
@@ -83,6 +84,7 @@ struct memory *any_memory(enum kind kinds, const struct context *context, const 
 void print_memory(struct memory *memory);
 void release_memory(struct memory *memory);
 void step_allocate(void), step_allocate_array(void), step_allocate_host(void), step_free(void), step_print(void), step_fill(void), step_describe(void);
+void step_remap(void);
 
 // copies.c
 CUDA_MEMCPY3D whole_array(const struct memory *array);
