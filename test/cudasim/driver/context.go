@@ -31,6 +31,9 @@ type context struct {
 	heapUsed    uint64 // by malloc in kernels
 	heapIsFixed bool   // a kernel has called malloc
 
+	history   *region // nil until opaque mode needs it
+	lastMixed mark    // the newest launch or library call
+
 	output          deviceOutput
 	retiredTextures []*texture
 }

@@ -43,6 +43,7 @@ type driver struct {
 	lastID     uint64 // of contexts, streams, allocations and launches
 
 	programLaunches int             // how many of the program's launches have counted towards the injected fault
+	droppable       int             // how many commands have been of the kind of which one is dropped
 	complaints      map[string]bool // the messages that are printed only once, and have been
 }
 

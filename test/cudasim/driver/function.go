@@ -6,6 +6,7 @@ import (
 	"durans/internal/api/cuda/abi"
 	"durans/test/cudasim/image"
 	"durans/test/cudasim/interp"
+	"durans/test/cudasim/opaque"
 )
 
 // A function is a kernel of a module.
@@ -17,6 +18,7 @@ type function struct {
 	attributes chosenAttributes
 	isHelper   bool           // it is one of the worker's own kernels
 	entry      *interp.Kernel // nil if its launches are opaque
+	plan       *opaque.Plan   // made at the first opaque launch
 	legacy     legacyLaunch
 }
 

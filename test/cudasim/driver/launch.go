@@ -2,6 +2,7 @@ package driver
 
 import (
 	"os"
+	"strings"
 
 	"durans/internal/api/cuda/abi"
 	"durans/test/cudasim/interp"
@@ -90,7 +91,12 @@ func (s *stream) launch(f *function, l interp.Launch) abi.CUresult {
 	l.Kernel = f.entry
 	queued := &launch{Launch: l, function: f, id: ctx.newID(), seed: ctx.random.Uint64()}
 	queued.stack = interp.DefaultStackSize + int(ctx.limits[abi.CU_LIMIT_STACK_SIZE])
-	s.enqueue(work{run: queued.run})
+	if f.module.Unopened {
+		ctx.needHistory()
+	}
+	if f.isHelper || !ctx.drops(launchCommand) {
+		s.enqueueLaunch(work{run: queued.run})
+	}
 	return success
 }
 
@@ -123,13 +129,13 @@ func (l *launch) admit() abi.CUresult {
 	if l.function.isHelper {
 		return ctx.sticky
 	}
-	return ctx.countLaunch()
+	return ctx.countLaunch(l.function.Name)
 }
 
 // countLaunch is admit for one of the program's launches, which the injected fault may take the place of.
-func (ctx *context) countLaunch() abi.CUresult {
+func (ctx *context) countLaunch(name string) abi.CUresult {
 	fault := ctx.settings.fault
-	if fault.code == success || fault.device >= 0 && fault.device != ctx.device.index {
+	if fault.code == success || fault.device >= 0 && fault.device != ctx.device.index || !strings.Contains(name, fault.kernel) {
 		return ctx.sticky
 	}
 	ctx.programLaunches++

@@ -1,8 +1,6 @@
 package driver
 
 import (
-	"github.com/zeebo/xxh3"
-
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/op"
 )
@@ -54,7 +52,9 @@ func (c Caller) Opaque() bool { return c.call.settings.opaque }
 func (c Caller) Enqueue(handle abi.CUstream, w Work) abi.CUresult {
 	return c.call.locked(func() abi.CUresult {
 		s := c.call.stream(handle)
-		s.enqueue(work{run: func() abi.CUresult { return s.context.runLibraryWork(&w) }})
+		if !c.call.drops(libraryCommand) {
+			s.enqueueLaunch(work{run: func() abi.CUresult { return s.context.runLibraryWork(&w) }})
+		}
 		return success
 	})
 }
@@ -69,7 +69,7 @@ func (ctx *context) runLibraryWork(w *Work) abi.CUresult {
 	ctx.device.running.Lock()
 	defer ctx.device.running.Unlock()
 	ctx.mu.Lock()
-	result := ctx.countLaunch()
+	result := ctx.countLaunch(w.Name)
 	ctx.mu.Unlock()
 	if result != success {
 		return result
@@ -78,23 +78,6 @@ func (ctx *context) runLibraryWork(w *Work) abi.CUresult {
 	if !ctx.settings.opaque {
 		return a.finish(w.Run(Memory{a}))
 	}
-	m := mixer{access: a, input: append([]byte(w.Name), w.Values...)}
-	m.input = append(m.input, ctx.settings.noise(w.Name)...)
-	var inputs, pointers []uint64
-	if w.Follow != nil {
-		inputs, pointers = w.Follow(Memory{a})
-	}
-	for _, address := range append(inputs, w.Inputs...) {
-		m.addPointer(address)
-	}
-	for _, address := range append(pointers, w.Pointers...) {
-		if word := m.addPointer(address); word != nil {
-			m.targets = append(m.targets, word)
-		}
-	}
-	m.write()
-	if w.Mixed != nil {
-		w.Mixed(Memory{a}, xxh3.Hash(m.input))
-	}
+	w.mix(a)
 	return a.finish(success)
 }

@@ -109,6 +109,7 @@ func (m *module) freeAddresses() {
 // unload does not wait: a launch that is still queued will fault.
 func (m *module) unload() {
 	m.unloaded = true
+	m.endHistory()
 	m.freeAddresses()
 	for _, f := range m.functions {
 		m.context.unregister(uint64(f.handle), m.context)
@@ -180,6 +181,11 @@ func (c *call) ModuleEnumerateFunctions(first *abi.CUfunction, room uint32, hand
 func (c *call) ModuleGetGlobal(address *abi.CUdeviceptr, size *uint64, handle abi.CUmodule, name *byte) abi.CUresult {
 	m, wanted := c.module(handle), goString(name)
 	require(address != nil || size != nil, invalidValue)
+	if wanted == historyName && m.Unopened {
+		putOptional(address, abi.CUdeviceptr(m.context.needHistory().base))
+		putOptional(size, historySize)
+		return success
+	}
 	i := slices.IndexFunc(c.listed(m.code).Variables, func(v image.Variable) bool { return v.Name == wanted })
 	require(i >= 0, abi.CUDA_ERROR_NOT_FOUND)
 	m.place()

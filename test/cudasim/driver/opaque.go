@@ -8,104 +8,161 @@ import (
 
 	"durans/internal/api/cuda/abi"
 	"durans/test/cudasim/image"
+	"durans/test/cudasim/interp"
+	"durans/test/cudasim/opaque"
 )
 
 // maxMixedVariables bounds the cost of a launch from a module that has very many variables.
 const maxMixedVariables = 64
 
-// A mixer stands for work that opaque mode does not run. It hashes the work's description and the first word of each piece of
-// device memory that the work is given, and then writes over those words with values from the hash.
+// The history is a context's hash of all its launches from NVIDIA's binaries, and of the library calls among them. It goes into
+// the next one's hash, so that work whose pointers cannot be found still changes all that follows.
 //
-// Nothing goes into the hash that may differ between two runs of a program, or between a run with Durans and one without:
-// no address, no handle, no padding of a structure, and no garbage in new memory.
-type mixer struct {
-	access  *access
-	input   []byte
-	targets [][]byte
-}
+// It has to be in a checkpoint, so each such module shows it as a variable that the worker asks for by name. It therefore lasts only as
+// long as a module does: it begins with a launch, and ends when that launch's module is unloaded.
+const (
+	historyName = image.HelperPrefix + "driver_state"
+	historySize = 16 // the hash, and then the identity of the module that began it, which is zero if none has
+)
 
-func (m *mixer) addNumber(n uint64) { m.input = binary.LittleEndian.AppendUint64(m.input, n) }
-
-// addValue hashes a value, unless it may be an address or a handle.
-func (m *mixer) addValue(value uint64) {
-	if value >= 1<<32 && value < 1<<47 {
-		value = 1 << 32
+// needHistory returns the region of the context's history, which it makes if need be.
+func (ctx *context) needHistory() *region {
+	if ctx.history == nil {
+		ctx.history = ctx.allocate(variable, historySize)
+		require(ctx.history != nil, outOfMemory)
 	}
-	m.addNumber(value)
+	return ctx.history
 }
 
-// addPointer hashes the word of device memory at an address, and returns the word. It returns nil for any other value.
-func (m *mixer) addPointer(address uint64) []byte {
-	if r := m.access.forKernel(address); r == nil || r.onHost() {
+// identity is the same for the same code in every process, and is not zero.
+func (co *code) identity() uint64 {
+	hash := xxh3.New()
+	for _, k := range co.describe().Kernels {
+		_, _ = hash.WriteString(k.Name) // it cannot fail
+	}
+	return hash.Sum64() | 1
+}
+
+// endHistory is for a module that is being unloaded.
+func (m *module) endHistory() {
+	if h := m.context.history; h != nil && m.Unopened && m.symbols != nil && binary.LittleEndian.Uint64(h.store.data[8:]) == m.identity() {
+		clear(h.store.data)
+	}
+}
+
+// enqueueLaunch is enqueue for a launch or a library call. All that share a history run in the order of the calls, whatever their streams.
+func (s *stream) enqueueLaunch(w work) {
+	ctx := s.context
+	if ctx.history != nil {
+		w.after = append(w.after, ctx.lastMixed)
+	}
+	ctx.lastMixed = s.enqueue(w)
+}
+
+// history returns the bytes of the context's history, or nil if that has not begun and there is no module to begin it.
+func (a *access) history(begins *module) []byte {
+	ctx := a.context
+	ctx.mu.Lock()
+	defer ctx.mu.Unlock()
+	if ctx.history == nil || ctx.history.removed {
 		return nil
 	}
-	word := m.access.piece(address&^7, 8, reading)
-	var value [8]byte
-	for i, b := range word {
-		if b != opaqueGarbage {
-			value[i] = b
+	history := ctx.history.store.bytes(0, historySize, reading)
+	if binary.LittleEndian.Uint64(history[8:]) == 0 {
+		if begins == nil {
+			return nil
 		}
+		binary.LittleEndian.PutUint64(history[8:], begins.identity())
 	}
-	m.addValue(binary.LittleEndian.Uint64(value[:]))
-	return word
+	return history
 }
 
-// addArgument hashes a scalar, and makes a target of each word in the argument that points to device memory.
-// An argument of one byte may be an empty structure, and one of more than eight may have padding.
-func (m *mixer) addArgument(data []byte) {
-	if size := len(data); size == 2 || size == 4 || size == 8 {
-		var value [8]byte
-		copy(value[:], data)
-		m.addValue(binary.LittleEndian.Uint64(value[:]))
-	}
-	for ; len(data) >= 8; data = data[8:] {
-		if word := m.addPointer(binary.LittleEndian.Uint64(data)); word != nil {
-			m.targets = append(m.targets, word)
+func (a *access) newMixer(name string) *opaque.Mixer {
+	m := opaque.NewMixer(func(address, size uint64) []byte {
+		if r := a.forKernel(address); r == nil || r.onHost() {
+			return nil
 		}
-	}
+		return a.piece(address, size, reading)
+	}, name)
+	m.Add(a.context.settings.noise(name))
+	return m
 }
 
-func (m *mixer) write() {
-	for i, word := range m.targets {
-		hash := xxh3.HashSeed(m.input, uint64(i))
-		copy(word, abi.BytesOf(&hash))
+// finishMixing writes the outputs and returns the hash, which goes on from the history if there is one.
+func finishMixing(m *opaque.Mixer, history []byte) uint64 {
+	if history == nil {
+		return m.Finish()
 	}
+	m.Add(history[:8])
+	hash := m.Finish()
+	binary.LittleEndian.PutUint64(history, hash)
+	return hash
 }
 
-// mix stands for a launch. The module's variables are inputs too, and are the targets if no argument points to device memory.
+// mix stands for a launch.
 func (l *launch) mix(a *access) abi.CUresult {
 	f := l.function
-	m := mixer{access: a, input: []byte(f.Name)}
-	m.input = append(m.input, a.context.settings.noise(f.Name)...)
-	for i := range 3 {
-		m.addNumber(uint64(l.Grid[i])<<32 | uint64(l.Block[i]))
-	}
-	m.addNumber(uint64(l.DynamicShared))
+	m := a.newMixer(f.Name)
+	plan := f.plan // the device runs one launch at a time
 	if f.noLayout {
-		m.addArgument(l.Params)
-	} else {
-		for _, p := range f.Params {
-			m.addArgument(l.Params[p.Offset:][:p.Size])
-		}
+		plan = opaque.NewPlan("", []interp.Param{{Size: len(l.Params)}})
+	} else if plan == nil {
+		plan = opaque.NewPlan(f.Name, f.Params)
+		f.plan = plan
 	}
+	plan.Apply(m, &l.Launch)
+	if plan.UsesVariables && !f.module.mixVariables(m) {
+		return illegalAddress
+	}
+	var history []byte
+	if f.module.Unopened {
+		history = a.history(f.module)
+	}
+	finishMixing(m, history)
+	return success
+}
 
-	a.context.mu.Lock()
-	variables := f.module.variables
-	a.context.mu.Unlock()
-	writesVariables := len(m.targets) == 0
+// mixVariables makes inputs of the module's variables, and outputs too if the launch would otherwise leave no mark.
+// It reports whether they are still there.
+func (mod *module) mixVariables(m *opaque.Mixer) bool {
+	mod.context.mu.Lock()
+	variables := mod.variables
+	mod.context.mu.Unlock()
+	writes := !m.HasOutputs() && !mod.Unopened
 	for i, r := range variables[:min(len(variables), maxMixedVariables)] {
-		v := f.module.symbols.Variables[i]
+		v := mod.symbols.Variables[i]
 		if strings.HasPrefix(v.Name, image.HelperPrefix) {
 			continue // the worker has added it
 		}
-		word := m.addPointer(r.base)
-		if word == nil {
-			return illegalAddress
+		if !m.Read(r.base) {
+			return false
 		}
-		if writesVariables && !v.Constant {
-			m.targets = append(m.targets, word[:min(r.size, 8)])
+		if writes && !v.Constant && !strings.Contains(v.Name, "$") && !strings.Contains(v.Name, "unnamed_") { // a literal is not checkpointed
+			m.WriteRaw(r.base, r.size)
 		}
 	}
-	m.write()
-	return success
+	return true
+}
+
+// mix stands for a library's call.
+func (w *Work) mix(a *access) {
+	m, history := a.newMixer(w.Name), a.history(nil)
+	m.Add(w.Values)
+	var inputs, pointers []uint64
+	if w.Follow != nil {
+		inputs, pointers = w.Follow(Memory{a})
+	}
+	for _, address := range append(inputs, w.Inputs...) {
+		m.Read(address)
+	}
+	for _, address := range append(pointers, w.Pointers...) {
+		// With a history, the order of calls shows without what an output held before, which depends on the program's allocator.
+		if history == nil {
+			m.Read(address)
+		}
+		m.Write(address)
+	}
+	if hash := finishMixing(m, history); w.Mixed != nil {
+		w.Mixed(Memory{a}, hash)
+	}
 }

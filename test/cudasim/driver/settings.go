@@ -33,6 +33,7 @@ type settings struct {
 	verbose          bool
 	fault            injectedFault
 	libraries        LibrarySettings
+	dropped          droppedCommand
 }
 
 // injectedFault is a sticky error that takes the place of one launch.
@@ -40,6 +41,7 @@ type injectedFault struct {
 	code     abi.CUresult // success if there is no fault
 	after    int          // launches that succeed first
 	device   int          // the device's index in its machine, or -1 for any
+	kernel   string       // a part of the name of every launch that counts
 	onceFile string       // if set, only the process that creates this file has the fault
 }
 
@@ -75,6 +77,8 @@ func readSettings(lookupEnv func(string) (string, bool)) (settings, error) {
 		{"CUDA_SIM_TRACE", text(&s.libraries.trace)},
 		{"CUDA_SIM_FAULT", s.fault.parse},
 		{"CUDA_SIM_FAULT_DEVICE", number(&s.fault.device, 0, maxDevices-1)},
+		{"CUDA_SIM_FAULT_KERNEL", text(&s.fault.kernel)},
+		{"CUDA_SIM_DROP", s.dropped.parse},
 		{"CUDA_SIM_FAULT_ONCE", text(&s.fault.onceFile)},
 	}
 	for _, v := range variables {

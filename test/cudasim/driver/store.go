@@ -12,8 +12,8 @@ import (
 const (
 	// chunkSize is the unit in which a store gets its garbage. A store larger than one chunk is mapped, and not on Go's heap.
 	chunkSize = 64 << 10
-	// opaqueGarbage fills new memory in opaque mode, where nothing that a launch reads may differ between processes.
-	opaqueGarbage = 0xa5
+	// lastGarbage fills what is left of new memory after its last whole word.
+	lastGarbage = 0xa5
 )
 
 // A store is the bytes behind device addresses. It costs nothing until it is used: each chunk gets its garbage when first touched.
@@ -134,7 +134,7 @@ func (s *store) around(offset uint64) (start, end uint64) {
 	return first * chunkSize, end
 }
 
-// newGarbage returns a source for fillGarbage.
+// newGarbage returns a source for fillGarbage. Opaque mode has none: there, new memory is zeros, as it is under Durans.
 func (d *driver) newGarbage() *rand.PCG {
 	if d.settings.opaque {
 		return nil
@@ -143,10 +143,13 @@ func (d *driver) newGarbage() *rand.PCG {
 }
 
 func fillGarbage(data []byte, source *rand.PCG) {
-	for ; source != nil && len(data) >= 8; data = data[8:] {
+	if source == nil {
+		return
+	}
+	for ; len(data) >= 8; data = data[8:] {
 		binary.LittleEndian.PutUint64(data, source.Uint64())
 	}
-	repeat(data, []byte{opaqueGarbage})
+	repeat(data, []byte{lastGarbage})
 }
 
 // repeat fills data with copies of a pattern.

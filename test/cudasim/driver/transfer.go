@@ -115,7 +115,15 @@ func (c *call) transfer(s *stream, async bool, to, from side, e extent) abi.CUre
 	case from.kind == pinnedMemory || to.kind == pinnedMemory:
 		waits = !async
 	}
-	end := s.enqueue(work{run: func() abi.CUresult { return copyRows(ctx, to, from, e) }})
+	run := func() abi.CUresult { return copyRows(ctx, to, from, e) }
+	kind := uploadCommand
+	if from.kind == deviceMemory {
+		kind = copyCommand
+	}
+	if to.kind == deviceMemory && c.drops(kind) {
+		run = nil
+	}
+	end := s.enqueue(work{run: run})
 	if waits || !async && (to.syncMemops || from.syncMemops || ctx.syncsMemops()) {
 		return ctx.synchronize(end)
 	}
@@ -139,7 +147,7 @@ func fill[T byte | uint16 | uint32](c *call, when timing, address abi.CUdevicept
 	s, pattern := c.stream(when.stream), abi.BytesOf(&value)
 	unit := uint64(len(pattern))
 	e := extent{multiplyAdd(count, unit, 0), height, 1}
-	if e.empty() {
+	if e.empty() || c.drops(fillCommand) {
 		return success
 	}
 	require(uint64(address)%unit == 0 && (height == 1 || pitch%unit == 0 && pitch >= e.width), invalidValue)

@@ -179,6 +179,10 @@ func (mod *module) locate(name string) (address, size uint64, r abi.CUresult) {
 	return address, size, r
 }
 
+// driverState names a variable that no image lists, by which a driver can have some state of its own checkpointed.
+// NVIDIA's driver has none. The stand-in's opaque mode keeps its hash of all launches there.
+const driverState = image.Prefix + "driver_state"
+
 // describe lists the module's variables and kernels, or refuses the module if some of its memory would be left out of checkpoints.
 func (mod *module) describe(info *op.ModuleInfo) *worker.Failure {
 	refuse := func(text string) *worker.Failure {
@@ -202,6 +206,9 @@ func (mod *module) describe(info *op.ModuleInfo) *worker.Failure {
 			return refuse(fmt.Sprintf("the driver cannot find the module's variable `%s`, which Durans's checkpoints must include; "+
 				"declare it outside any function, with a name of its own and without `static`", v.Name))
 		}
+	}
+	if _, size, r := mod.locate(driverState); r == success {
+		info.Variables = append(info.Variables, op.VariableInfo{Name: driverState, Size: size})
 	}
 	var known bool
 	info.Kernels, known = mod.kernelNames()
