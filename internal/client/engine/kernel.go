@@ -34,6 +34,14 @@ type Kernel struct {
 	predicted   *chooser.Kernel // what --protect knows of the kernel
 }
 
+// Include makes a Kernel that stands for several, which are launched as one, at least as suspect as one of them is now.
+func (k *Kernel) Include(part *Kernel) {
+	k.Ordering = max(k.Ordering, part.Ordering)
+	k.Races = k.Races || part.Races
+	k.Varies = k.Varies || part.Varies
+	k.evidence.differs = k.evidence.differs || part.evidence.differs
+}
+
 // dependsOnOrder reports whether the kernel's code shows that the order of its work-items matters.
 // Runs that agree then prove little, since other data or timing can change that order.
 func (k *Kernel) dependsOnOrder() bool { return k.Ordering == command.OrderedAtomics || k.Races }

@@ -166,6 +166,9 @@ func (n *sender) flagsFor(s *slot, e *entry) command.Flags {
 	} else if e.Kind == command.Create && e.State == journal.Delivered && s.pace.buildStalled {
 		flags |= command.NoAmend
 	}
+	if flags&command.Launch != 0 && s.mustRunAlone(e) {
+		flags |= command.Isolated
+	}
 	if flags&command.Launch != 0 && n.guarded && !s.replay.substitution.replaces(e) {
 		flags |= n.detection.guardFlags(e)
 	}

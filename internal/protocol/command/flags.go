@@ -80,6 +80,10 @@ const (
 	// Unverified marks a launch that printed nothing, although its replay may print. The replay's output is not compared.
 	Unverified
 
+	// Isolated marks a launch that is sent by itself, to find what keeps crashing workers. If the launch is of several kernels,
+	// the backend waits for each, and names the one that fails.
+	Isolated
+
 	// Guarded is the flags with which a launch has the device to itself: the worker first waits for all earlier commands.
 	Guarded = Duplicate | Flip | Timed
 )

@@ -44,6 +44,7 @@ func checkArrayShape(d *abi.CUDA_ARRAY3D_DESCRIPTOR) {
 }
 
 func (c *call) Array3DCreate(out *abi.CUarray, descriptor *abi.CUDA_ARRAY3D_DESCRIPTOR) abi.CUresult {
+	c.potentiallyUnsafe()
 	ctx := c.context()
 	require(out != nil && descriptor != nil, invalidValue)
 	checkArrayShape(descriptor)
@@ -73,6 +74,7 @@ func (c *call) ArrayGetDescriptor(out *abi.CUDA_ARRAY_DESCRIPTOR, handle abi.CUa
 
 // ArrayDestroy waits for the context's work, as MemFree does.
 func (c *call) ArrayDestroy(handle abi.CUarray) abi.CUresult {
+	c.potentiallyUnsafe()
 	c.context()
 	r := lookup[array](c, handle).region
 	c.unregister(uint64(handle), r.context)

@@ -46,7 +46,7 @@ func givenCluster(config *abi.CUlaunchConfig) (shape [3]uint32) {
 
 // residentBlocks returns a kernel, and how many of its blocks the device can hold.
 func (c *call) residentBlocks(handle abi.CUfunction, config *abi.CUlaunchConfig) (*function, uint64) {
-	f := c.launchable(handle, c.stream(present(config).HStream).context)
+	f := c.launchable(handle, c.usableStream(present(config).HStream).context)
 	require(isHopper(), notSupported)
 	threads := volume([3]uint32{config.BlockDimX, config.BlockDimY, config.BlockDimZ})
 	require(threads <= maxBlockThreads, invalidValue)

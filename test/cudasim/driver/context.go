@@ -98,6 +98,11 @@ func (ctx *context) setSticky(result abi.CUresult) {
 // destroy finishes the context's work, and frees all that the context owns.
 func (ctx *context) destroy() {
 	ctx.synchronize(ctx.unfinished()...)
+	for _, p := range slices.Clone(ctx.captures) {
+		if ctx.isIn(p) {
+			ctx.closeCapture(p, false)
+		}
+	}
 	ctx.destroyed = true
 	ctx.setSticky(abi.CUDA_ERROR_CONTEXT_IS_DESTROYED)
 	withdrawContext(ctx.handle)
@@ -237,5 +242,6 @@ func (c *call) CtxSynchronize() abi.CUresult { return c.CtxSynchronizeV2(0) }
 
 func (c *call) CtxSynchronizeV2(handle abi.CUcontext) abi.CUresult {
 	ctx := c.contextNamed(handle)
+	c.spoilCaptures(abi.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, ctx.isIn)
 	return ctx.synchronize(ctx.unfinished()...)
 }

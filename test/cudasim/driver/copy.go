@@ -51,9 +51,12 @@ func (c *call) copy(when timing, to, from place, e extent) abi.CUresult {
 	if s.context.sticky != success && !when.async {
 		return s.context.synchronize() // it prints the message of a failed assert
 	}
-	s.context.usable()
-	if e.empty() {
+	c.streamFor(when)
+	switch {
+	case e.empty():
 		return success
+	case s.capture != nil:
+		return s.record(c.copyTask(to, from, e))
 	}
 	return c.transfer(s, when.async, c.resolve(to, e), c.resolve(from, e), e)
 }
@@ -66,10 +69,15 @@ func (c *call) copy2D(when timing, m *abi.CUDA_MEMCPY2D) abi.CUresult {
 }
 
 func (c *call) copy3D(when timing, m *abi.CUDA_MEMCPY3D) abi.CUresult {
+	to, from, e := placesOf(m)
+	return c.copy(when, to, from, e)
+}
+
+func placesOf(m *abi.CUDA_MEMCPY3D) (to, from place, e extent) {
 	require(m != nil && m.SrcLOD == 0 && m.DstLOD == 0, invalidValue)
-	to := place{m.DstMemoryType, m.DstHost, m.DstDevice, m.DstArray, m.DstXInBytes, m.DstY, m.DstZ, m.DstPitch, m.DstHeight}
-	from := place{m.SrcMemoryType, m.SrcHost, m.SrcDevice, m.SrcArray, m.SrcXInBytes, m.SrcY, m.SrcZ, m.SrcPitch, m.SrcHeight}
-	return c.copy(when, to, from, extent{m.WidthInBytes, m.Height, m.Depth})
+	to = place{m.DstMemoryType, m.DstHost, m.DstDevice, m.DstArray, m.DstXInBytes, m.DstY, m.DstZ, m.DstPitch, m.DstHeight}
+	from = place{m.SrcMemoryType, m.SrcHost, m.SrcDevice, m.SrcArray, m.SrcXInBytes, m.SrcY, m.SrcZ, m.SrcPitch, m.SrcHeight}
+	return to, from, extent{m.WidthInBytes, m.Height, m.Depth}
 }
 
 func (c *call) copy3DPeer(when timing, m *abi.CUDA_MEMCPY3D_PEER) abi.CUresult {
@@ -81,7 +89,7 @@ func (c *call) copy3DPeer(when timing, m *abi.CUDA_MEMCPY3D_PEER) abi.CUresult {
 
 // copyPeer orders a blocking copy after the earlier work, and before the later work, of both contexts' legacy streams.
 func (c *call) copyPeer(when timing, to place, toContext abi.CUcontext, from place, fromContext abi.CUcontext, e extent) abi.CUresult {
-	s := c.stream(when.stream)
+	s := c.streamFor(when)
 	peers := []*stream{c.contextNamed(toContext).usable().legacy, c.contextNamed(fromContext).usable().legacy}
 	if when.async {
 		return c.copy(when, to, from, e)

@@ -42,6 +42,8 @@ type driver struct {
 	lastHandle uint64
 	lastID     uint64 // of contexts, streams, allocations and launches
 
+	captures []*capture // those that have not ended
+
 	programLaunches int             // how many of the program's launches have counted towards the injected fault
 	droppable       int             // how many commands have been of the kind of which one is dropped
 	complaints      map[string]bool // the messages that are printed only once, and have been
@@ -76,7 +78,8 @@ func start() (*driver, abi.CUresult) {
 type call struct {
 	*driver
 	thread    thread
-	perThread bool // the null stream is the thread's own
+	perThread bool     // the null stream is the thread's own
+	recording *capture // the one that the call's work is for, if any
 }
 
 // failure is the panic that ends a call early.
@@ -105,6 +108,9 @@ func (c *call) locked(run func() abi.CUresult) (result abi.CUresult) {
 		case nil:
 		case failure:
 			result = abi.CUresult(reason)
+			if c.recording != nil {
+				c.recording.invalidated = true
+			}
 		default:
 			panic(reason)
 		}

@@ -15,6 +15,7 @@ struct thread {
 	uint64_t id; // never reused
 	int depth;
 	uintptr_t contexts[CONTEXT_STACK_DEPTH]; // the last of the first `depth` is current
+	int capture_mode;
 };
 
 // A host is what the front gives the core.

@@ -63,6 +63,10 @@ func (t thread) current() abi.CUcontext {
 	return abi.CUcontext(t.state.contexts[t.state.depth-1])
 }
 
+func (t thread) captureMode() abi.CUstreamCaptureMode {
+	return abi.CUstreamCaptureMode(t.state.capture_mode)
+}
+
 func (t thread) hasRoom() bool { return t.state.depth < C.CONTEXT_STACK_DEPTH }
 
 func (t thread) push(handle abi.CUcontext) {

@@ -79,9 +79,14 @@ func (f *function) paramsFrom(buffer []byte) []byte {
 }
 
 func (c *call) launch(handle abi.CUfunction, stream abi.CUstream, l interp.Launch, params, extra *abi.Pointer) abi.CUresult {
-	s := c.stream(stream)
+	s := c.capturable(stream)
 	f := c.launchable(handle, s.context)
 	l.Params = c.gatherParams(f, params, extra)
+	if s.capture != nil {
+		t := kernelTask(f, l)
+		c.noteKernel(&t, handle)
+		return s.record(t)
+	}
 	return s.launch(f, l)
 }
 

@@ -51,12 +51,20 @@ func (c Caller) Opaque() bool { return c.call.settings.opaque }
 // Enqueue puts work on a stream.
 func (c Caller) Enqueue(handle abi.CUstream, w Work) abi.CUresult {
 	return c.call.locked(func() abi.CUresult {
-		s := c.call.stream(handle)
-		if !c.call.drops(libraryCommand) {
-			s.enqueueLaunch(work{run: func() abi.CUresult { return s.context.runLibraryWork(&w) }})
+		s := c.call.capturable(handle)
+		run := func() abi.CUresult { return s.context.runLibraryWork(&w) }
+		if s.capture != nil {
+			return s.record(task{kind: abi.CU_GRAPH_NODE_TYPE_KERNEL, context: s.context, library: run})
 		}
+		s.callLibrary(run)
 		return success
 	})
+}
+
+func (s *stream) callLibrary(run func() abi.CUresult) {
+	if !s.context.drops(libraryCommand) {
+		s.enqueueLaunch(work{run: run})
+	}
 }
 
 // Synchronize waits for a stream.

@@ -14,6 +14,7 @@ func (c *call) MemGetInfo(free, total *uint64) abi.CUresult {
 }
 
 func (c *call) MemAlloc(out *abi.CUdeviceptr, size uint64) abi.CUresult {
+	c.potentiallyUnsafe()
 	ctx := c.context()
 	require(out != nil && size > 0, invalidValue)
 	r := ctx.allocate(allocated, size)
@@ -46,11 +47,17 @@ func (c *call) freeWhenIdle(r *region) abi.CUresult {
 
 // MemFree waits for the context's work, unless the memory is from a pool.
 func (c *call) MemFree(address abi.CUdeviceptr) abi.CUresult {
+	c.potentiallyUnsafe()
 	c.context()
 	if address == 0 {
 		return success
 	}
 	r := c.regionStartingAt(uint64(address), invalidValue, allocated, pooled)
+	if r.ofGraph != nil {
+		require(r.ofGraph.allocated, invalidValue)
+		r.ofGraph.allocated, r.notYet = false, true
+		return success
+	}
 	if r.kind == allocated {
 		return c.freeWhenIdle(r)
 	}
@@ -80,6 +87,7 @@ func (c *call) MemAllocHost(out *abi.Pointer, size uint64) abi.CUresult {
 
 // MemHostAlloc puts garbage only at the start of a large allocation, since the program's first touch of the rest cannot be seen.
 func (c *call) MemHostAlloc(out *abi.Pointer, size uint64, flags uint32) abi.CUresult {
+	c.potentiallyUnsafe()
 	ctx := c.context()
 	require(out != nil && flags < 2*abi.CU_MEMHOSTALLOC_WRITECOMBINED, invalidValue)
 	if size == 0 {
@@ -93,6 +101,7 @@ func (c *call) MemHostAlloc(out *abi.Pointer, size uint64, flags uint32) abi.CUr
 }
 
 func (c *call) MemFreeHost(pointer abi.Pointer) abi.CUresult {
+	c.potentiallyUnsafe()
 	c.context()
 	if pointer == 0 {
 		return success
@@ -101,6 +110,7 @@ func (c *call) MemFreeHost(pointer abi.Pointer) abi.CUresult {
 }
 
 func (c *call) MemHostRegister(pointer abi.Pointer, size uint64, flags uint32) abi.CUresult {
+	c.potentiallyUnsafe()
 	ctx := c.context()
 	at := span{uint64(pointer), size}
 	require(pointer != 0 && at.end() > at.base && flags < 2*abi.CU_MEMHOSTREGISTER_READ_ONLY, invalidValue)
@@ -114,6 +124,7 @@ func (c *call) MemHostRegister(pointer abi.Pointer, size uint64, flags uint32) a
 }
 
 func (c *call) MemHostUnregister(pointer abi.Pointer) abi.CUresult {
+	c.potentiallyUnsafe()
 	c.context()
 	require(pointer != 0, invalidValue)
 	return c.freeWhenIdle(c.regionStartingAt(uint64(pointer), abi.CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, registered))

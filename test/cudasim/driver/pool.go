@@ -30,15 +30,22 @@ func (c *call) pool(handle abi.CUmemoryPool) *pool {
 }
 
 func (c *call) MemAllocAsync(out *abi.CUdeviceptr, size uint64, handle abi.CUstream) abi.CUresult {
-	return c.MemAllocFromPoolAsync(out, size, c.stream(handle).context.device.currentPool.handle, handle)
+	return c.MemAllocFromPoolAsync(out, size, c.capturable(handle).context.device.currentPool.handle, handle)
 }
 
 // MemAllocFromPoolAsync returns an address that faults until the stream has reached the allocation.
 func (c *call) MemAllocFromPoolAsync(out *abi.CUdeviceptr, size uint64, poolHandle abi.CUmemoryPool, handle abi.CUstream) abi.CUresult {
-	s, p := c.stream(handle), c.pool(poolHandle)
+	s, p := c.capturable(handle), c.pool(poolHandle)
 	require(out != nil, invalidValue)
 	if size == 0 {
 		return put(out, 0)
+	}
+	if s.capture != nil {
+		params := abi.CUDA_MEM_ALLOC_NODE_PARAMS{Bytesize: size}
+		params.PoolProps.AllocType = abi.CU_MEM_ALLOCATION_TYPE_PINNED
+		params.PoolProps.Location = abi.CUmemLocation{Type: abi.CU_MEM_LOCATION_TYPE_DEVICE, Id: int32(p.device.ordinal)}
+		s.record(c.allocationTask(&params))
+		return put(out, params.Dptr)
 	}
 	r := p.allocate(s.context, size)
 	if r == nil {
@@ -77,11 +84,19 @@ func (s *stream) enqueueChange(change func()) {
 }
 
 func (c *call) MemFreeAsync(address abi.CUdeviceptr, handle abi.CUstream) abi.CUresult {
-	s := c.stream(handle)
+	s := c.capturable(handle)
 	if address == 0 {
 		return success
 	}
+	if s.capture != nil {
+		return s.record(c.freeTask(address))
+	}
 	r := c.regionStartingAt(uint64(address), invalidValue, allocated, pooled)
+	if r.ofGraph != nil {
+		require(r.ofGraph.allocated, invalidValue)
+		r.ofGraph.setOn(s, false)
+		return success
+	}
 	r.freeQueued = true
 	s.enqueueChange(func() { s.context.removeRegion(r) })
 	return success

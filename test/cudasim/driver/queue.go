@@ -20,6 +20,9 @@ type stream struct {
 	priority   int32
 	attributes map[abi.CUlaunchAttributeID]abi.CUlaunchAttributeValue
 
+	capture   *capture
+	shownTips abi.Pointer // C's memory, from cuStreamGetCaptureInfo
+
 	waiting          []work
 	queued, finished uint64      // counts of all work so far
 	awaited          []uint64    // the values of finished that somebody waits for

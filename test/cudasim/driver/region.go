@@ -34,6 +34,7 @@ type region struct {
 	device   *device
 	heap     *heap // that its addresses came from, if any
 	pool     *pool
+	ofGraph  *graphMemory
 	physical *physical // of a mapped region
 
 	access     abi.CUmemAccess_flags // the device's

@@ -31,6 +31,7 @@ type settings struct {
 	delay            time.Duration
 	seed             uint64
 	verbose          bool
+	graphLog         string
 	fault            injectedFault
 	libraries        LibrarySettings
 	dropped          droppedCommand
@@ -75,6 +76,7 @@ func readSettings(lookupEnv func(string) (string, bool)) (settings, error) {
 		{"CUDA_SIM_LIBRARY_PATCH", number(&s.libraries.Patch, 0, 99)},
 		{"CUDA_SIM_HEURISTICS", either(&s.libraries.MovingHeuristics, "fixed", "moving")},
 		{"CUDA_SIM_TRACE", text(&s.libraries.trace)},
+		{"CUDA_SIM_GRAPH_LOG", text(&s.graphLog)},
 		{"CUDA_SIM_FAULT", s.fault.parse},
 		{"CUDA_SIM_FAULT_DEVICE", number(&s.fault.device, 0, maxDevices-1)},
 		{"CUDA_SIM_FAULT_KERNEL", text(&s.fault.kernel)},

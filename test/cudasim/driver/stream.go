@@ -17,8 +17,10 @@ func (c *call) streamNamed(handle abi.CUstream) *stream {
 	return lookup[stream](c, handle)
 }
 
-// stream returns a stream that can take work.
-func (c *call) stream(handle abi.CUstream) *stream {
+// stream returns a stream that can take work which no capture can record.
+func (c *call) stream(handle abi.CUstream) *stream { return c.notCapturing(c.usableStream(handle)) }
+
+func (c *call) usableStream(handle abi.CUstream) *stream {
 	s := c.streamNamed(handle)
 	s.context.usable()
 	return s
@@ -37,55 +39,41 @@ func (c *call) StreamCreateWithPriority(out *abi.CUstream, flags uint32, priorit
 
 // StreamDestroy returns at once, and the stream's work still runs.
 func (c *call) StreamDestroy(handle abi.CUstream) abi.CUresult {
-	ctx := lookup[stream](c, handle).context
+	s := lookup[stream](c, handle)
+	ctx := s.context
+	if p := s.capture; p != nil && p.origin == s {
+		c.closeCapture(p, false)
+	} else if p != nil {
+		delete(p.tips, s)
+	}
 	c.unregister(uint64(handle), ctx)
 	return ctx.sticky
 }
 
 func (c *call) StreamGetFlags(handle abi.CUstream, flags *uint32) abi.CUresult {
-	return put(flags, c.stream(handle).flags)
+	return put(flags, c.usableStream(handle).flags)
 }
 
 func (c *call) StreamGetPriority(handle abi.CUstream, priority *int32) abi.CUresult {
-	return put(priority, c.stream(handle).priority)
+	return put(priority, c.usableStream(handle).priority)
 }
 
 func (c *call) StreamGetId(handle abi.CUstream, id *uint64) abi.CUresult {
-	return put(id, c.stream(handle).id)
+	return put(id, c.usableStream(handle).id)
 }
 
 func (c *call) StreamGetDevice(handle abi.CUstream, ordinal *abi.CUdevice) abi.CUresult {
-	return put(ordinal, c.stream(handle).context.device.ordinal)
+	return put(ordinal, c.usableStream(handle).context.device.ordinal)
 }
 
 func (c *call) StreamGetCtx(handle abi.CUstream, out *abi.CUcontext) abi.CUresult {
-	return put(out, c.stream(handle).context.handle)
+	return put(out, c.usableStream(handle).context.handle)
 }
 
 func (c *call) StreamGetCtxV2(handle abi.CUstream, out *abi.CUcontext, green *abi.CUgreenCtx) abi.CUresult {
-	putOptional(out, c.stream(handle).context.handle)
+	putOptional(out, c.usableStream(handle).context.handle)
 	putOptional(green, 0)
 	return success
-}
-
-// StreamIsCapturing always answers no, since the stand-in refuses to begin a capture.
-func (c *call) StreamIsCapturing(handle abi.CUstream, status *abi.CUstreamCaptureStatus) abi.CUresult {
-	c.stream(handle)
-	return put(status, abi.CU_STREAM_CAPTURE_STATUS_NONE)
-}
-
-func (c *call) StreamGetCaptureInfo(handle abi.CUstream, status *abi.CUstreamCaptureStatus, _ *abi.Cuuint64_t) abi.CUresult {
-	return c.StreamIsCapturing(handle, status)
-}
-
-func (c *call) StreamGetCaptureInfoV2(handle abi.CUstream, status *abi.CUstreamCaptureStatus, _ *abi.Cuuint64_t, _ *abi.CUgraph,
-	_ **abi.CUgraphNode, _ *uint64) abi.CUresult {
-	return c.StreamIsCapturing(handle, status)
-}
-
-func (c *call) StreamGetCaptureInfoV3(handle abi.CUstream, status *abi.CUstreamCaptureStatus, _ *abi.Cuuint64_t, _ *abi.CUgraph,
-	_ **abi.CUgraphNode, _ **abi.CUgraphEdgeData, _ *uint64) abi.CUresult {
-	return c.StreamIsCapturing(handle, status)
 }
 
 // drained returns the marks that make a stream idle. The legacy stream is idle only when the blocking streams are.
@@ -97,12 +85,14 @@ func (s *stream) drained() []mark {
 }
 
 func (c *call) StreamQuery(handle abi.CUstream) abi.CUresult {
-	s := c.streamNamed(handle)
+	s := c.notCapturing(c.streamNamed(handle))
+	c.potentiallyUnsafe()
 	return s.context.query(s.drained()...)
 }
 
 func (c *call) StreamSynchronize(handle abi.CUstream) abi.CUresult {
-	s := c.streamNamed(handle)
+	s := c.notCapturing(c.streamNamed(handle))
+	c.potentiallyUnsafe()
 	return s.context.synchronize(s.drained()...)
 }
 
@@ -116,14 +106,20 @@ func (ctx *context) beforeCallback() abi.CUresult {
 
 // LaunchHostFunc queues a function that does not run if the context fails first.
 func (c *call) LaunchHostFunc(handle abi.CUstream, function abi.CUhostFn, data abi.Pointer) abi.CUresult {
-	s := c.stream(handle)
-	require(function != 0, invalidValue)
+	s, t := c.capturable(handle), hostTask(&abi.CUDA_HOST_NODE_PARAMS{Fn: function, UserData: data})
+	if s.capture != nil {
+		return s.record(t)
+	}
+	s.callHost(t.host)
+	return success
+}
+
+func (s *stream) callHost(host abi.CUDA_HOST_NODE_PARAMS) {
 	s.enqueue(work{run: func() abi.CUresult {
 		s.context.beforeCallback()
-		callProgram(uintptr(function), uintptr(data), 0, 0)
+		callProgram(uintptr(host.Fn), uintptr(host.UserData), 0, 0)
 		return success
 	}})
-	return success
 }
 
 // StreamAddCallback queues a function that runs in any case, and is told the context's error.

@@ -16,7 +16,7 @@ func checkStreamAttribute(id abi.CUlaunchAttributeID) {
 }
 
 func (c *call) StreamGetAttribute(handle abi.CUstream, id abi.CUlaunchAttributeID, out *abi.CUlaunchAttributeValue) abi.CUresult {
-	s := c.stream(handle)
+	s := c.usableStream(handle)
 	checkStreamAttribute(id)
 	value, isSet := s.attributes[id]
 	if id == abi.CU_LAUNCH_ATTRIBUTE_PRIORITY {
@@ -28,7 +28,7 @@ func (c *call) StreamGetAttribute(handle abi.CUstream, id abi.CUlaunchAttributeI
 }
 
 func (c *call) StreamSetAttribute(handle abi.CUstream, id abi.CUlaunchAttributeID, value *abi.CUlaunchAttributeValue) abi.CUresult {
-	s := c.stream(handle)
+	s := c.usableStream(handle)
 	checkStreamAttribute(id)
 	if s.attributes == nil {
 		s.attributes = map[abi.CUlaunchAttributeID]abi.CUlaunchAttributeValue{}
@@ -41,7 +41,7 @@ func (c *call) StreamSetAttribute(handle abi.CUstream, id abi.CUlaunchAttributeI
 }
 
 func (c *call) StreamCopyAttributes(toHandle, fromHandle abi.CUstream) abi.CUresult {
-	to, from := c.stream(toHandle), c.stream(fromHandle)
+	to, from := c.usableStream(toHandle), c.usableStream(fromHandle)
 	require(to.context == from.context, invalidValue)
 	to.attributes, to.priority = maps.Clone(from.attributes), from.priority
 	return success

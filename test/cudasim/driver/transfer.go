@@ -142,25 +142,46 @@ var blocking = timing{}
 
 func on(stream abi.CUstream) timing { return timing{stream, true} }
 
+func (c *call) streamFor(when timing) *stream {
+	if when.async {
+		return c.capturable(when.stream)
+	}
+	return c.stream(when.stream)
+}
+
 // fill queues a fill of rows of count elements. Only a blocking fill of host memory waits.
 func fill[T byte | uint16 | uint32](c *call, when timing, address abi.CUdeviceptr, pitch uint64, value T, count, height uint64) abi.CUresult {
-	s, pattern := c.stream(when.stream), abi.BytesOf(&value)
-	unit := uint64(len(pattern))
-	e := extent{multiplyAdd(count, unit, 0), height, 1}
-	if e.empty() || c.drops(fillCommand) {
+	s := c.streamFor(when)
+	p := abi.CUDA_MEMSET_NODE_PARAMS{Dst: address, Pitch: pitch, Value: uint32(value), ElementSize: uint32(len(abi.BytesOf(&value))), Width: count, Height: height}
+	switch {
+	case count == 0 || height == 0 || c.drops(fillCommand):
 		return success
+	case s.capture != nil:
+		return s.record(c.fillTask(&p))
 	}
-	require(uint64(address)%unit == 0 && (height == 1 || pitch%unit == 0 && pitch >= e.width), invalidValue)
-	to := c.classify(side{address: uint64(address), pitch: pitch}, abi.CU_MEMORYTYPE_DEVICE, e)
+	to, run := c.prepareFill(s.context, p)
+	end := s.enqueue(work{run: run})
+	if !when.async && (to.kind == pinnedMemory || to.syncMemops || s.context.syncsMemops()) {
+		return s.context.synchronize(end)
+	}
+	return success
+}
+
+// prepareFill checks a fill that is not empty, and returns its memory and the function that runs it in a context.
+func (c *call) prepareFill(ctx *context, p abi.CUDA_MEMSET_NODE_PARAMS) (side, func() abi.CUresult) {
+	unit, pattern := uint64(p.ElementSize), abi.BytesOf(&p.Value)[:p.ElementSize]
+	e := extent{multiplyAdd(p.Width, unit, 0), p.Height, 1}
+	require(uint64(p.Dst)%unit == 0 && (p.Height == 1 || p.Pitch%unit == 0 && p.Pitch >= e.width), invalidValue)
+	to := c.classify(side{address: uint64(p.Dst), pitch: p.Pitch}, abi.CU_MEMORYTYPE_DEVICE, e)
 	plan := overwriting
-	if value == 0 && to.kind == deviceMemory {
+	if p.Value == 0 && to.kind == deviceMemory {
 		plan = zeroing
 	}
-	end := s.enqueue(work{run: func() abi.CUresult {
-		a := access{context: s.context}
+	return to, func() abi.CUresult {
+		a := access{context: ctx}
 		for y := range e.height {
 			for x := uint64(0); x < e.width; {
-				target := to.piece(&a, y*pitch+x, e.width-x, plan)
+				target := to.piece(&a, y*p.Pitch+x, e.width-x, plan)
 				if target == nil {
 					return a.finish(illegalAddress)
 				}
@@ -171,9 +192,5 @@ func fill[T byte | uint16 | uint32](c *call, when timing, address abi.CUdevicept
 			}
 		}
 		return a.finish(success)
-	}})
-	if !when.async && (to.kind == pinnedMemory || to.syncMemops || s.context.syncsMemops()) {
-		return s.context.synchronize(end)
 	}
-	return success
 }

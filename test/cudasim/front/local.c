@@ -99,10 +99,9 @@ CUresult local_cuCtxGetDevice_v2(CUdevice *device, CUcontext context) {
 CUresult local_cuCtxGetDevice(CUdevice *device) { return local_cuCtxGetDevice_v2(device, NULL); }
 
 CUresult local_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
-	static __thread CUstreamCaptureMode thread_mode;
 	if (!mode || *mode > CU_STREAM_CAPTURE_MODE_RELAXED) return CUDA_ERROR_INVALID_VALUE;
-	CUstreamCaptureMode old = thread_mode;
-	thread_mode = *mode;
+	CUstreamCaptureMode old = this_thread.capture_mode;
+	this_thread.capture_mode = *mode;
 	*mode = old;
 	return CUDA_SUCCESS;
 }

@@ -18,8 +18,8 @@ func TestUnsupportedThingsAreRefusedWithOneMessage(t *testing.T) {
 		"mapped_host_memory": {"host memory", "copy"},
 		"pinned_argument":    {"host memory", "copy"},
 		"device_malloc":      {"malloc"},
-		"graph":              {"graphs", "directly"},
-		"stream_capture":     {"capture", "directly"},
+		"conditional_node":   {"conditional", "host"},
+		"device_graph":       {"graphs", "host"},
 	} {
 		run(t, scenario, func(t *testing.T) {
 			result := under(t, harness.CUDAProgram(t, "refused", scenario)).Succeed(t).WantStdout("refused\nrefused\nrefused\nword 13\n")

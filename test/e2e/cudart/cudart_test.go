@@ -16,7 +16,7 @@ var majors = []int{12, 13}
 
 var scenarios = []string{
 	"devices", "current_device", "foreign_context", "reset", "entry_points", "last_error",
-	"launches", "functions", "variables", "registry", "exit", "threads", "streams", "memory", "boxes", "arrays", "textures",
+	"launches", "functions", "variables", "registry", "exit", "threads", "streams", "memory", "boxes", "arrays", "textures", "graphs",
 }
 
 func ourLibrary(t *testing.T, name string) string { return harness.Built(t, "lib/durans/cuda/"+name) }
@@ -64,7 +64,7 @@ func TestAStickyErrorUnderDurans(t *testing.T) {
 
 // The runtime keeps handles of libraries and kernels, which must outlast a worker.
 func TestScenariosSurviveKills(t *testing.T) {
-	for _, name := range []string{"functions", "variables", "registry"} {
+	for _, name := range []string{"functions", "variables", "registry", "graphs"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			underDurans(t, scenario(t, 12, name), "--fault", "kill@every=2").Succeed(t).WantStdout("ok\n").WantAtLeast("recovered", 1)
@@ -75,7 +75,7 @@ func TestScenariosSurviveKills(t *testing.T) {
 func TestEachRefusedFeatureHasOneMessage(t *testing.T) {
 	r := scenario(t, 12, "refusals").OnCUDASim(t).Succeed(t).
 		WantMessage("durans: cudaMallocManaged is refused: Durans does not support managed memory; allocate with cudaMalloc, and copy explicitly").
-		WantMessage("cudaStreamBeginCapture", "graphs").
+		WantMessage("cudaDeviceGraphMemTrim", "graphs").
 		WantMessage("cudaChannelFormatDesc", "planar").
 		WantMessage("__managed__ variables")
 	if len(r.Messages()) != 4 {

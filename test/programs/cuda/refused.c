@@ -66,15 +66,18 @@ REFUSED(mapped_host_memory) {
 	return status ? status : UNDECLARED(cuMemHostGetDevicePointer_v2, &address, host, 0L);
 }
 
-REFUSED(graph) {
-	CUgraph made;
-	return UNDECLARED(cuGraphCreate, &made, 0L);
+REFUSED(conditional_node) {
+	CUgraph graph;
+	CUgraphNode node;
+	CALL(cuGraphCreate, &graph, 0);
+	return TRY(cuGraphAddNode, &node, graph, NULL, 0, &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_CONDITIONAL});
 }
 
-REFUSED(stream_capture) {
-	CUstream stream;
-	CALL(cuStreamCreate, &stream, 0);
-	return UNDECLARED(cuStreamBeginCapture_v2, stream, 0L);
+REFUSED(device_graph) {
+	CUgraph graph;
+	CUgraphExec exec;
+	CALL(cuGraphCreate, &graph, 0);
+	return TRY(cuGraphInstantiateWithFlags, &exec, graph, CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
 }
 
 static CUresult load_and_launch(const char *ptx, const char *kernel, uint64_t argument) {
@@ -94,5 +97,5 @@ REFUSED(pinned_argument) {
 	return load_and_launch(plain_ptx, "advance", (uintptr_t)host);
 }
 
-RUN_SCENARIO(SCENARIO(export_table), SCENARIO(managed_memory), SCENARIO(ipc), SCENARIO(mapped_host_memory), SCENARIO(graph),
-	SCENARIO(stream_capture), SCENARIO(device_malloc), SCENARIO(managed_variable), SCENARIO(pinned_argument))
+RUN_SCENARIO(SCENARIO(export_table), SCENARIO(managed_memory), SCENARIO(ipc), SCENARIO(mapped_host_memory), SCENARIO(conditional_node),
+	SCENARIO(device_graph), SCENARIO(device_malloc), SCENARIO(managed_variable), SCENARIO(pinned_argument))

@@ -61,4 +61,4 @@ void in_thread(void *(*function)(void *), void *argument);
 void check_devices(void), check_fork(void), check_current_device(void), check_foreign_context(void), check_reset(void), check_entry_points(void);
 void check_last_error(void), check_sticky_error(void), check_refusals(void), check_no_driver(void);
 void check_launches(void), check_functions(void), check_variables(void), check_registry(void), check_exit(void), check_threads(void), check_streams(void);
-void check_memory(void), check_boxes(void), check_arrays(void), check_textures(void);
+void check_memory(void), check_boxes(void), check_arrays(void), check_textures(void), check_graphs(void);

@@ -6,7 +6,7 @@
 // Our header declares only the calls that are supported.
 cudaError_t cudaMallocManaged(void **address, size_t bytes, unsigned flags);
 cudaError_t cudaMemRangeGetAttribute(void *value, size_t room, int attribute, const void *address, size_t bytes);
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode);
+cudaError_t cudaDeviceGraphMemTrim(int device);
 
 static void *fail_differently(void *unused) {
 	OK(cudaPeekAtLastError());
@@ -62,7 +62,7 @@ void check_refusals(void) {
 	FAILS(cudaMallocManaged(&address, 4, cudaMemAttachGlobal), cudaErrorNotSupported);
 	FAILS(cudaMallocManaged(&address, 4, cudaMemAttachGlobal), cudaErrorNotSupported);
 	FAILS(cudaMemRangeGetAttribute(&address, 4, 1, NULL, 4), cudaErrorNotSupported);
-	FAILS(cudaStreamBeginCapture(NULL, cudaStreamCaptureModeGlobal), cudaErrorNotSupported);
+	FAILS(cudaDeviceGraphMemTrim(0), cudaErrorNotSupported);
 	cudaArray_t array;
 	FAILS(cudaMallocArray(&array, &(cudaChannelFormatDesc){8, 8, 8, 0, cudaChannelFormatKindNV12}, 4, 4, 0), cudaErrorNotSupported);
 

@@ -92,7 +92,7 @@ static const struct scenario {
 	SCENARIO(devices), SCENARIO(fork), SCENARIO(current_device), SCENARIO(foreign_context), SCENARIO(reset), SCENARIO(entry_points),
 	SCENARIO(last_error), SCENARIO(sticky_error), SCENARIO(refusals), SCENARIO(no_driver),
 	SCENARIO(launches), SCENARIO(functions), SCENARIO(variables), SCENARIO(registry), SCENARIO(exit), SCENARIO(threads), SCENARIO(streams),
-	SCENARIO(memory), SCENARIO(boxes), SCENARIO(arrays), SCENARIO(textures),
+	SCENARIO(memory), SCENARIO(boxes), SCENARIO(arrays), SCENARIO(textures), SCENARIO(graphs),
 };
 
 int main(int argc, char **argv) {

@@ -731,6 +731,92 @@ const (
 	CU_STREAM_PER_THREAD CUstream = 2
 )
 
+type CUstreamUpdateCaptureDependencies_flags int32
+
+const (
+	CU_STREAM_ADD_CAPTURE_DEPENDENCIES CUstreamUpdateCaptureDependencies_flags = 0
+	CU_STREAM_SET_CAPTURE_DEPENDENCIES CUstreamUpdateCaptureDependencies_flags = 1
+)
+
+type CUgraphNodeType int32
+
+const (
+	CU_GRAPH_NODE_TYPE_KERNEL           CUgraphNodeType = 0
+	CU_GRAPH_NODE_TYPE_MEMCPY           CUgraphNodeType = 1
+	CU_GRAPH_NODE_TYPE_MEMSET           CUgraphNodeType = 2
+	CU_GRAPH_NODE_TYPE_HOST             CUgraphNodeType = 3
+	CU_GRAPH_NODE_TYPE_GRAPH            CUgraphNodeType = 4
+	CU_GRAPH_NODE_TYPE_EMPTY            CUgraphNodeType = 5
+	CU_GRAPH_NODE_TYPE_WAIT_EVENT       CUgraphNodeType = 6
+	CU_GRAPH_NODE_TYPE_EVENT_RECORD     CUgraphNodeType = 7
+	CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL CUgraphNodeType = 8
+	CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT   CUgraphNodeType = 9
+	CU_GRAPH_NODE_TYPE_MEM_ALLOC        CUgraphNodeType = 10
+	CU_GRAPH_NODE_TYPE_MEM_FREE         CUgraphNodeType = 11
+	CU_GRAPH_NODE_TYPE_BATCH_MEM_OP     CUgraphNodeType = 12
+	CU_GRAPH_NODE_TYPE_CONDITIONAL      CUgraphNodeType = 13
+)
+
+type CUgraphDependencyType int32
+
+const (
+	CU_GRAPH_DEPENDENCY_TYPE_DEFAULT      CUgraphDependencyType = 0
+	CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC CUgraphDependencyType = 1
+)
+
+type CUgraphInstantiate_flags int32
+
+const (
+	CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH CUgraphInstantiate_flags = 1
+	CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD              CUgraphInstantiate_flags = 2
+	CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH       CUgraphInstantiate_flags = 4
+	CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY   CUgraphInstantiate_flags = 8
+)
+
+type CUgraphInstantiateResult int32
+
+const (
+	CUDA_GRAPH_INSTANTIATE_SUCCESS                      CUgraphInstantiateResult = 0
+	CUDA_GRAPH_INSTANTIATE_ERROR                        CUgraphInstantiateResult = 1
+	CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE            CUgraphInstantiateResult = 2
+	CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED CUgraphInstantiateResult = 3
+	CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED  CUgraphInstantiateResult = 4
+	CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED    CUgraphInstantiateResult = 5
+)
+
+type CUgraphExecUpdateResult int32
+
+const (
+	CU_GRAPH_EXEC_UPDATE_SUCCESS                           CUgraphExecUpdateResult = 0
+	CU_GRAPH_EXEC_UPDATE_ERROR                             CUgraphExecUpdateResult = 1
+	CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED            CUgraphExecUpdateResult = 2
+	CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED           CUgraphExecUpdateResult = 3
+	CU_GRAPH_EXEC_UPDATE_ERROR_FUNCTION_CHANGED            CUgraphExecUpdateResult = 4
+	CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED          CUgraphExecUpdateResult = 5
+	CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED               CUgraphExecUpdateResult = 6
+	CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE CUgraphExecUpdateResult = 7
+	CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED          CUgraphExecUpdateResult = 8
+)
+
+type CUgraphChildGraphNodeOwnership int32
+
+const (
+	CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE CUgraphChildGraphNodeOwnership = 0
+	CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE  CUgraphChildGraphNodeOwnership = 1
+)
+
+type CUuserObject_flags int32
+
+const (
+	CU_USER_OBJECT_NO_DESTRUCTOR_SYNC CUuserObject_flags = 1
+)
+
+type CUuserObjectRetain_flags int32
+
+const (
+	CU_GRAPH_USER_OBJECT_MOVE CUuserObjectRetain_flags = 1
+)
+
 type CUcontext uintptr
 
 type CUmodule uintptr
@@ -759,6 +845,10 @@ type CUgraph uintptr
 
 type CUgraphNode uintptr
 
+type CUgraphExec uintptr
+
+type CUuserObject uintptr
+
 type CUdevice int32
 
 type CUdeviceptr uint64
@@ -776,8 +866,6 @@ type CUtensorMap struct{}
 type CUexecAffinityParam struct{}
 
 type CUctxCigParam struct{}
-
-type CUgraphEdgeData struct{}
 
 type CUhostFn uintptr
 
@@ -1034,6 +1122,95 @@ type CUmemPoolProps struct {
 	MaxSize                 uint64
 	Usage                   uint16
 	Reserved                [54]byte
+}
+
+type CUgraphEdgeData struct {
+	From_port byte
+	To_port   byte
+	Type      byte
+	Reserved  [5]byte
+}
+
+type CUDA_KERNEL_NODE_PARAMS_v1 struct {
+	Func           CUfunction
+	GridDimX       uint32
+	GridDimY       uint32
+	GridDimZ       uint32
+	BlockDimX      uint32
+	BlockDimY      uint32
+	BlockDimZ      uint32
+	SharedMemBytes uint32
+	KernelParams   *Pointer
+	Extra          *Pointer
+}
+
+type CUDA_KERNEL_NODE_PARAMS struct {
+	Func           CUfunction
+	GridDimX       uint32
+	GridDimY       uint32
+	GridDimZ       uint32
+	BlockDimX      uint32
+	BlockDimY      uint32
+	BlockDimZ      uint32
+	SharedMemBytes uint32
+	KernelParams   *Pointer
+	Extra          *Pointer
+	Kern           CUkernel
+	Ctx            CUcontext
+}
+
+type CUDA_MEMCPY_NODE_PARAMS struct {
+	Flags      int32
+	Reserved   int32
+	CopyCtx    CUcontext
+	CopyParams CUDA_MEMCPY3D
+}
+
+type CUDA_MEMSET_NODE_PARAMS struct {
+	Dst         CUdeviceptr
+	Pitch       uint64
+	Value       uint32
+	ElementSize uint32
+	Width       uint64
+	Height      uint64
+}
+
+type CUDA_HOST_NODE_PARAMS struct {
+	Fn       CUhostFn
+	UserData Pointer
+}
+
+type CUDA_MEM_ALLOC_NODE_PARAMS struct {
+	PoolProps       CUmemPoolProps
+	AccessDescs     *CUmemAccessDesc
+	AccessDescCount uint64
+	Bytesize        uint64
+	Dptr            CUdeviceptr
+}
+
+type CUDA_CHILD_GRAPH_NODE_PARAMS struct {
+	Graph     CUgraph
+	Ownership CUgraphChildGraphNodeOwnership
+}
+
+type CUgraphNodeParams struct {
+	Type      CUgraphNodeType
+	Reserved0 [3]int32
+	Reserved1 [29]int64
+	Reserved2 int64
+}
+
+type CUDA_GRAPH_INSTANTIATE_PARAMS struct {
+	Flags         Cuuint64_t
+	HUploadStream CUstream
+	HErrNode_out  CUgraphNode
+	Result_out    CUgraphInstantiateResult
+}
+
+type CUgraphExecUpdateResultInfo struct {
+	Result        CUgraphExecUpdateResult
+	ErrorNode     CUgraphNode
+	ErrorFromNode CUgraphNode
 }
 
 var resultNames = map[CUresult]string{

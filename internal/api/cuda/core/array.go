@@ -37,6 +37,9 @@ const firstPackedFormat = 0x50
 
 // Array3DCreate is cuArray3DCreate.
 func (c *call) Array3DCreate(handle *abi.CUarray, d *abi.CUDA_ARRAY3D_DESCRIPTOR) abi.CUresult {
+	if result := c.checkUnsafeCall(); result != success {
+		return result
+	}
 	const plain = abi.CUDA_ARRAY3D_LAYERED | abi.CUDA_ARRAY3D_SURFACE_LDST | abi.CUDA_ARRAY3D_CUBEMAP | abi.CUDA_ARRAY3D_TEXTURE_GATHER
 	x, result := c.context()
 	switch {
@@ -87,6 +90,9 @@ func (c *call) ArrayGetDescriptor(to *abi.CUDA_ARRAY_DESCRIPTOR, handle abi.CUar
 
 // ArrayDestroy is cuArrayDestroy, which waits for the device as the driver's does.
 func (c *call) ArrayDestroy(handle abi.CUarray) abi.CUresult {
+	if result := c.checkUnsafeCall(); result != success {
+		return result
+	}
 	a := lookup[array](c.driver, handle)
 	if a == nil {
 		return invalidHandle

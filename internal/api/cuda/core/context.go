@@ -69,6 +69,11 @@ func (c *call) newContext(d *device, flags uint32) (*context, abi.CUresult) {
 
 // destroyContext waits for a context's work, and frees all that the context has. It succeeds even if the work is lost.
 func (c *call) destroyContext(x *context) {
+	for _, p := range slices.Clone(c.captures) {
+		if p.uses(x) {
+			c.dropCapture(p)
+		}
+	}
 	c.handles.endContext(x.handle)
 	c.batch.revokePermits()
 	c.finishContext(x)
@@ -232,6 +237,9 @@ func (c *call) CtxSynchronizeV2(handle abi.CUcontext) abi.CUresult {
 	}
 	x, result := c.findContext(handle)
 	if result != success {
+		return result
+	}
+	if result := c.invalidateAny(unsupportedInCapture, func(p *capture) bool { return p.uses(x) }); result != success {
 		return result
 	}
 	return c.finishContext(x)

@@ -24,9 +24,14 @@ func (c *call) copy3D(s *abi.CUDA_MEMCPY3D, turn order) abi.CUresult {
 	if s == nil || s.SrcLOD != 0 || s.DstLOD != 0 {
 		return invalidValue
 	}
-	to := describedSide(s.DstMemoryType, s.DstHost, s.DstDevice, s.DstArray, [3]uint64{s.DstXInBytes, s.DstY, s.DstZ}, s.DstPitch, s.DstHeight)
-	from := describedSide(s.SrcMemoryType, s.SrcHost, s.SrcDevice, s.SrcArray, [3]uint64{s.SrcXInBytes, s.SrcY, s.SrcZ}, s.SrcPitch, s.SrcHeight)
-	return c.transfer(to, from, command.Extent{s.WidthInBytes, s.Height, s.Depth}, turn)
+	to, from, e := sidesOf(s)
+	return c.transfer(to, from, e, turn)
+}
+
+func sidesOf(s *abi.CUDA_MEMCPY3D) (to, from side, e command.Extent) {
+	to = describedSide(s.DstMemoryType, s.DstHost, s.DstDevice, s.DstArray, [3]uint64{s.DstXInBytes, s.DstY, s.DstZ}, s.DstPitch, s.DstHeight)
+	from = describedSide(s.SrcMemoryType, s.SrcHost, s.SrcDevice, s.SrcArray, [3]uint64{s.SrcXInBytes, s.SrcY, s.SrcZ}, s.SrcPitch, s.SrcHeight)
+	return to, from, command.Extent{s.WidthInBytes, s.Height, s.Depth}
 }
 
 // withoutContexts gives the other fields of a copy between contexts, which have the same places. The pointers say where the memory is.

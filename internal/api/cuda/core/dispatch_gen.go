@@ -370,6 +370,176 @@ func (c *call) dispatch(number uint32, a abi.Args) abi.CUresult {
 		return c.MemGetAllocationPropertiesFromHandle(abi.Arg[*abi.CUmemAllocationProp](a, 0), abi.Arg[abi.CUmemGenericAllocationHandle](a, 1))
 	case 181:
 		return c.MemGetAllocationGranularity(abi.Arg[*uint64](a, 0), abi.Arg[*abi.CUmemAllocationProp](a, 1), abi.Arg[abi.CUmemAllocationGranularity_flags](a, 2))
+	case 182:
+		return c.StreamBeginCapture(abi.Arg[abi.CUstream](a, 0))
+	case 183:
+		return c.StreamBeginCaptureV2(abi.Arg[abi.CUstream](a, 0), abi.Arg[abi.CUstreamCaptureMode](a, 1))
+	case 184:
+		return c.StreamBeginCaptureToGraph(abi.Arg[abi.CUstream](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[*abi.CUgraphEdgeData](a, 3), abi.Arg[uint64](a, 4), abi.Arg[abi.CUstreamCaptureMode](a, 5))
+	case 185:
+		return c.StreamEndCapture(abi.Arg[abi.CUstream](a, 0), abi.Arg[*abi.CUgraph](a, 1))
+	case 186:
+		return c.StreamUpdateCaptureDependencies(abi.Arg[abi.CUstream](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[uint64](a, 2), abi.Arg[uint32](a, 3))
+	case 187:
+		return c.StreamUpdateCaptureDependenciesV2(abi.Arg[abi.CUstream](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*abi.CUgraphEdgeData](a, 2), abi.Arg[uint64](a, 3), abi.Arg[uint32](a, 4))
+	case 188:
+		return c.GraphCreate(abi.Arg[*abi.CUgraph](a, 0), abi.Arg[uint32](a, 1))
+	case 189:
+		return c.GraphDestroy(abi.Arg[abi.CUgraph](a, 0))
+	case 190:
+		return c.GraphClone(abi.Arg[*abi.CUgraph](a, 0), abi.Arg[abi.CUgraph](a, 1))
+	case 191:
+		return c.GraphNodeFindInClone(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraphNode](a, 1), abi.Arg[abi.CUgraph](a, 2))
+	case 192:
+		return c.GraphDestroyNode(abi.Arg[abi.CUgraphNode](a, 0))
+	case 193:
+		return c.GraphNodeGetType(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUgraphNodeType](a, 1))
+	case 194:
+		return c.GraphGetNodes(abi.Arg[abi.CUgraph](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*uint64](a, 2))
+	case 195:
+		return c.GraphGetRootNodes(abi.Arg[abi.CUgraph](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*uint64](a, 2))
+	case 196:
+		return c.GraphGetEdges(abi.Arg[abi.CUgraph](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[*uint64](a, 3))
+	case 197:
+		return c.GraphGetEdgesV2(abi.Arg[abi.CUgraph](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[*abi.CUgraphEdgeData](a, 3), abi.Arg[*uint64](a, 4))
+	case 198:
+		return c.GraphNodeGetDependencies(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*uint64](a, 2))
+	case 199:
+		return c.GraphNodeGetDependenciesV2(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*abi.CUgraphEdgeData](a, 2), abi.Arg[*uint64](a, 3))
+	case 200:
+		return c.GraphNodeGetDependentNodes(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*uint64](a, 2))
+	case 201:
+		return c.GraphNodeGetDependentNodesV2(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*abi.CUgraphEdgeData](a, 2), abi.Arg[*uint64](a, 3))
+	case 202:
+		return c.GraphAddDependencies(abi.Arg[abi.CUgraph](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3))
+	case 203:
+		return c.GraphAddDependenciesV2(abi.Arg[abi.CUgraph](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[*abi.CUgraphEdgeData](a, 3), abi.Arg[uint64](a, 4))
+	case 204:
+		return c.GraphRemoveDependencies(abi.Arg[abi.CUgraph](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3))
+	case 205:
+		return c.GraphRemoveDependenciesV2(abi.Arg[abi.CUgraph](a, 0), abi.Arg[*abi.CUgraphNode](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[*abi.CUgraphEdgeData](a, 3), abi.Arg[uint64](a, 4))
+	case 206:
+		return c.GraphDebugDotPrint(abi.Arg[abi.CUgraph](a, 0), abi.Arg[*byte](a, 1), abi.Arg[uint32](a, 2))
+	case 207:
+		return c.UserObjectCreate(abi.Arg[*abi.CUuserObject](a, 0), abi.Arg[abi.Pointer](a, 1), abi.Arg[abi.CUhostFn](a, 2), abi.Arg[uint32](a, 3), abi.Arg[uint32](a, 4))
+	case 208:
+		return c.UserObjectRetain(abi.Arg[abi.CUuserObject](a, 0), abi.Arg[uint32](a, 1))
+	case 209:
+		return c.UserObjectRelease(abi.Arg[abi.CUuserObject](a, 0), abi.Arg[uint32](a, 1))
+	case 210:
+		return c.GraphRetainUserObject(abi.Arg[abi.CUgraph](a, 0), abi.Arg[abi.CUuserObject](a, 1), abi.Arg[uint32](a, 2), abi.Arg[uint32](a, 3))
+	case 211:
+		return c.GraphReleaseUserObject(abi.Arg[abi.CUgraph](a, 0), abi.Arg[abi.CUuserObject](a, 1), abi.Arg[uint32](a, 2))
+	case 212:
+		return c.GraphAddNode(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3), abi.Arg[*abi.CUgraphNodeParams](a, 4))
+	case 213:
+		return c.GraphAddNodeV2(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[*abi.CUgraphEdgeData](a, 3), abi.Arg[uint64](a, 4), abi.Arg[*abi.CUgraphNodeParams](a, 5))
+	case 214:
+		return c.GraphNodeSetParams(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUgraphNodeParams](a, 1))
+	case 215:
+		return c.GraphAddEmptyNode(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3))
+	case 216:
+		return c.GraphAddKernelNode(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3), abi.Arg[*abi.CUDA_KERNEL_NODE_PARAMS_v1](a, 4))
+	case 217:
+		return c.GraphAddKernelNodeV2(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3), abi.Arg[*abi.CUDA_KERNEL_NODE_PARAMS](a, 4))
+	case 218:
+		return c.GraphKernelNodeGetParams(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUDA_KERNEL_NODE_PARAMS_v1](a, 1))
+	case 219:
+		return c.GraphKernelNodeGetParamsV2(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUDA_KERNEL_NODE_PARAMS](a, 1))
+	case 220:
+		return c.GraphKernelNodeSetParams(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUDA_KERNEL_NODE_PARAMS_v1](a, 1))
+	case 221:
+		return c.GraphKernelNodeSetParamsV2(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUDA_KERNEL_NODE_PARAMS](a, 1))
+	case 222:
+		return c.GraphKernelNodeGetAttribute(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[abi.CUlaunchAttributeID](a, 1), abi.Arg[*abi.CUlaunchAttributeValue](a, 2))
+	case 223:
+		return c.GraphKernelNodeSetAttribute(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[abi.CUlaunchAttributeID](a, 1), abi.Arg[*abi.CUlaunchAttributeValue](a, 2))
+	case 224:
+		return c.GraphKernelNodeCopyAttributes(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraphNode](a, 1))
+	case 225:
+		return c.GraphAddMemcpyNode(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3), abi.Arg[*abi.CUDA_MEMCPY3D](a, 4), abi.Arg[abi.CUcontext](a, 5))
+	case 226:
+		return c.GraphMemcpyNodeGetParams(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUDA_MEMCPY3D](a, 1))
+	case 227:
+		return c.GraphMemcpyNodeSetParams(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUDA_MEMCPY3D](a, 1))
+	case 228:
+		return c.GraphAddMemsetNode(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3), abi.Arg[*abi.CUDA_MEMSET_NODE_PARAMS](a, 4), abi.Arg[abi.CUcontext](a, 5))
+	case 229:
+		return c.GraphMemsetNodeGetParams(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUDA_MEMSET_NODE_PARAMS](a, 1))
+	case 230:
+		return c.GraphMemsetNodeSetParams(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUDA_MEMSET_NODE_PARAMS](a, 1))
+	case 231:
+		return c.GraphAddHostNode(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3), abi.Arg[*abi.CUDA_HOST_NODE_PARAMS](a, 4))
+	case 232:
+		return c.GraphHostNodeGetParams(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUDA_HOST_NODE_PARAMS](a, 1))
+	case 233:
+		return c.GraphHostNodeSetParams(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUDA_HOST_NODE_PARAMS](a, 1))
+	case 234:
+		return c.GraphAddChildGraphNode(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3), abi.Arg[abi.CUgraph](a, 4))
+	case 235:
+		return c.GraphChildGraphNodeGetGraph(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUgraph](a, 1))
+	case 236:
+		return c.GraphAddEventRecordNode(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3), abi.Arg[abi.CUevent](a, 4))
+	case 237:
+		return c.GraphEventRecordNodeGetEvent(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUevent](a, 1))
+	case 238:
+		return c.GraphEventRecordNodeSetEvent(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[abi.CUevent](a, 1))
+	case 239:
+		return c.GraphAddEventWaitNode(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3), abi.Arg[abi.CUevent](a, 4))
+	case 240:
+		return c.GraphEventWaitNodeGetEvent(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUevent](a, 1))
+	case 241:
+		return c.GraphEventWaitNodeSetEvent(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[abi.CUevent](a, 1))
+	case 242:
+		return c.GraphAddMemAllocNode(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3), abi.Arg[*abi.CUDA_MEM_ALLOC_NODE_PARAMS](a, 4))
+	case 243:
+		return c.GraphMemAllocNodeGetParams(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUDA_MEM_ALLOC_NODE_PARAMS](a, 1))
+	case 244:
+		return c.GraphAddMemFreeNode(abi.Arg[*abi.CUgraphNode](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[uint64](a, 3), abi.Arg[abi.CUdeviceptr](a, 4))
+	case 245:
+		return c.GraphMemFreeNodeGetParams(abi.Arg[abi.CUgraphNode](a, 0), abi.Arg[*abi.CUdeviceptr](a, 1))
+	case 246:
+		return c.GraphInstantiate(abi.Arg[*abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[*byte](a, 3), abi.Arg[uint64](a, 4))
+	case 247:
+		return c.GraphInstantiateV2(abi.Arg[*abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[*byte](a, 3), abi.Arg[uint64](a, 4))
+	case 248:
+		return c.GraphInstantiateWithFlags(abi.Arg[*abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[uint64](a, 2))
+	case 249:
+		return c.GraphInstantiateWithParams(abi.Arg[*abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUDA_GRAPH_INSTANTIATE_PARAMS](a, 2))
+	case 250:
+		return c.GraphExecDestroy(abi.Arg[abi.CUgraphExec](a, 0))
+	case 251:
+		return c.GraphExecGetFlags(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[*abi.Cuuint64_t](a, 1))
+	case 252:
+		return c.GraphUpload(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUstream](a, 1))
+	case 253:
+		return c.GraphLaunch(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUstream](a, 1))
+	case 254:
+		return c.GraphExecUpdate(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphNode](a, 2), abi.Arg[*abi.CUgraphExecUpdateResult](a, 3))
+	case 255:
+		return c.GraphExecUpdateV2(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraph](a, 1), abi.Arg[*abi.CUgraphExecUpdateResultInfo](a, 2))
+	case 256:
+		return c.GraphExecNodeSetParams(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraphNode](a, 1), abi.Arg[*abi.CUgraphNodeParams](a, 2))
+	case 257:
+		return c.GraphExecKernelNodeSetParams(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraphNode](a, 1), abi.Arg[*abi.CUDA_KERNEL_NODE_PARAMS_v1](a, 2))
+	case 258:
+		return c.GraphExecKernelNodeSetParamsV2(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraphNode](a, 1), abi.Arg[*abi.CUDA_KERNEL_NODE_PARAMS](a, 2))
+	case 259:
+		return c.GraphExecMemcpyNodeSetParams(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraphNode](a, 1), abi.Arg[*abi.CUDA_MEMCPY3D](a, 2), abi.Arg[abi.CUcontext](a, 3))
+	case 260:
+		return c.GraphExecMemsetNodeSetParams(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraphNode](a, 1), abi.Arg[*abi.CUDA_MEMSET_NODE_PARAMS](a, 2), abi.Arg[abi.CUcontext](a, 3))
+	case 261:
+		return c.GraphExecHostNodeSetParams(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraphNode](a, 1), abi.Arg[*abi.CUDA_HOST_NODE_PARAMS](a, 2))
+	case 262:
+		return c.GraphExecChildGraphNodeSetParams(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraphNode](a, 1), abi.Arg[abi.CUgraph](a, 2))
+	case 263:
+		return c.GraphExecEventRecordNodeSetEvent(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraphNode](a, 1), abi.Arg[abi.CUevent](a, 2))
+	case 264:
+		return c.GraphExecEventWaitNodeSetEvent(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraphNode](a, 1), abi.Arg[abi.CUevent](a, 2))
+	case 265:
+		return c.GraphNodeSetEnabled(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraphNode](a, 1), abi.Arg[uint32](a, 2))
+	case 266:
+		return c.GraphNodeGetEnabled(abi.Arg[abi.CUgraphExec](a, 0), abi.Arg[abi.CUgraphNode](a, 1), abi.Arg[*uint32](a, 2))
 	}
 	return abi.CUDA_ERROR_NOT_SUPPORTED
 }

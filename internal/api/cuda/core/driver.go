@@ -43,6 +43,8 @@ type driver struct {
 	unreserved   interval.Set // the rest of op's virtual range
 	mappings     addressMap[*region]
 
+	captures []*capture // those that have not ended
+
 	blocked       []*stream // the streams that have deferred work
 	hostFunctions hostFunctions
 	// deviceWaits ends the steps that only wait for another device, so that a slow host function does not hold them up.
@@ -66,6 +68,8 @@ type call struct {
 	current   uintptr // the handle of the thread's current context
 	permit    *permit // nil unless the call is one that the front could have batched
 	perThread bool    // the null stream is the thread's own
+	// captureMode says which captures forbid the thread's unsafe calls.
+	captureMode abi.CUstreamCaptureMode
 
 	// What follows takes effect as the call returns.
 	pop          bool

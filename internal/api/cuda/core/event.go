@@ -13,6 +13,8 @@ type event struct {
 	// mark follows the newest record, and is nil before the first. step is that record, if it was deferred.
 	mark *engine.Event
 	step *step
+	// captured is zero unless the newest record was made in a capture.
+	captured capturePoint
 }
 
 func (e *event) destroy() {
@@ -64,7 +66,7 @@ func (c *call) EventRecord(handle abi.CUevent, stream abi.CUstream) abi.CUresult
 
 // EventRecordWithFlags is cuEventRecordWithFlags. Its one flag is for use during a capture.
 func (c *call) EventRecordWithFlags(handle abi.CUevent, stream abi.CUstream, flags uint32) abi.CUresult {
-	st, result := c.stream(stream)
+	st, result := c.workStream(stream)
 	if result != success {
 		return result
 	}
@@ -72,12 +74,17 @@ func (c *call) EventRecordWithFlags(handle abi.CUevent, stream abi.CUstream, fla
 	switch {
 	case e == nil || e.context != st.context:
 		return invalidHandle
-	case flags == uint32(abi.CU_EVENT_RECORD_EXTERNAL):
+	case flags > uint32(abi.CU_EVENT_RECORD_EXTERNAL):
+		return invalidValue
+	case flags != 0 && st.capture == nil:
 		return abi.CUDA_ERROR_ILLEGAL_STATE
 	case flags != 0:
-		return invalidValue
+		return c.captureNode(st, work{kind: abi.CU_GRAPH_NODE_TYPE_EVENT_RECORD, event: e}, success)
+	case st.capture != nil:
+		e.captured = st.capturePoint
+	default:
+		e.record(st)
 	}
-	e.record(st)
 	return success
 }
 
@@ -88,7 +95,7 @@ func (e *event) record(st *stream) {
 	}
 	o.Event = new(engine.Event)
 	e.mark = o.Event
-	e.step = nil
+	e.step, e.captured = nil, capturePoint{}
 	if !st.mustDefer() {
 		st.submit(o)
 		return
@@ -99,6 +106,9 @@ func (e *event) record(st *stream) {
 
 // poll returns success if the event's newest record has been delivered, or if it has none.
 func (c *call) poll(e *event) abi.CUresult {
+	if result := c.checkHostUse(e); result != success {
+		return result
+	}
 	if e.mark != nil && c.client.Seen(e.mark) < engine.Done {
 		c.client.Watch(e.mark)
 		c.client.Advance()
@@ -121,6 +131,9 @@ func (c *call) EventQuery(handle abi.CUevent) abi.CUresult {
 // EventSynchronize is cuEventSynchronize.
 func (c *call) EventSynchronize(handle abi.CUevent) abi.CUresult {
 	e, result := c.event(handle)
+	if result == success {
+		result = c.checkHostUse(e)
+	}
 	if result != success || e.mark == nil {
 		return result
 	}
@@ -154,9 +167,9 @@ func (c *call) EventElapsedTime(milliseconds *float32, first, second abi.CUevent
 	return c.EventElapsedTimeV2(milliseconds, first, second)
 }
 
-// StreamWaitEvent is cuStreamWaitEvent. A record that is in the stream's own queue already needs no wait.
+// StreamWaitEvent is cuStreamWaitEvent.
 func (c *call) StreamWaitEvent(stream abi.CUstream, handle abi.CUevent, flags uint32) abi.CUresult {
-	st, result := c.stream(stream)
+	st, result := c.workStream(stream)
 	if result != success {
 		return result
 	}
@@ -164,12 +177,19 @@ func (c *call) StreamWaitEvent(stream abi.CUstream, handle abi.CUevent, flags ui
 	switch {
 	case result != success:
 		return result
-	case flags == uint32(abi.CU_EVENT_WAIT_EXTERNAL):
-		return abi.CUDA_ERROR_ILLEGAL_STATE
-	case flags != 0:
+	case flags > uint32(abi.CU_EVENT_WAIT_EXTERNAL):
 		return invalidValue
-	case e.mark == nil || e.mark.Ended():
-		return success
+	case flags != 0 || st.capture != nil || e.captured.capture != nil:
+		return c.waitInCapture(st, e, flags != 0)
+	}
+	st.waitFor(e)
+	return success
+}
+
+// waitFor makes a stream's later work follow an event's newest record. A record that is in the stream's own queue already needs no wait.
+func (st *stream) waitFor(e *event) {
+	if e.mark == nil || e.mark.Ended() {
+		return
 	}
 	var wait step
 	if e.step != nil && !e.step.done.Ended() {
@@ -182,8 +202,7 @@ func (c *call) StreamWaitEvent(stream abi.CUstream, handle abi.CUevent, flags ui
 		wait.op = st.newOp(command.Mark) // so that the stream is not idle before the record is delivered
 	default:
 		st.followQueue()
-		return success
+		return
 	}
 	st.push(&wait)
-	return success
 }

@@ -75,12 +75,17 @@ func (f hostFunction) run(d *driver, status abi.CUresult) {
 }
 
 func (c *call) addHostFunction(handle abi.CUstream, f hostFunction) abi.CUresult {
-	st, result := c.stream(handle)
+	st, result := c.workStream(handle)
 	if result != success {
 		return result
 	}
-	if f.address == 0 {
+	switch {
+	case f.address == 0:
 		return invalidValue
+	case st.capture != nil && f.isCallback:
+		return st.capture.invalidate(unsupportedInCapture)
+	case st.capture != nil:
+		return c.captureNode(st, work{kind: abi.CU_GRAPH_NODE_TYPE_HOST, host: f}, success)
 	}
 	st.push(&step{awaited: st.session, function: f})
 	return success

@@ -28,20 +28,20 @@ const (
 
 // launch is every launch. The first launch of each shape waits for the driver to take it, so that a refusal is the driver's own.
 func (c *call) launch(handle abi.CUfunction, l *op.Launch, args arguments, stream abi.CUstream) abi.CUresult {
-	st, result := c.stream(stream)
+	st, result := c.workStream(stream)
 	if result != success {
 		return result
 	}
-	f, result := c.functionIn(st.context, handle)
-	switch {
-	case result != success:
+	f, result := c.checkLaunch(st.context, handle, l)
+	if st.capture != nil {
+		var w work
+		if result == success {
+			w, result = c.kernelWork(f, handle, *l, args)
+		}
+		return c.captureNode(st, w, result)
+	}
+	if result != success {
 		return result
-	case f.module.context != st.context:
-		return invalidHandle
-	case f.info.Refusal != "":
-		return c.refuseWith(f.info.Refusal, fmt.Sprintf("kernel %q is refused: %s", f.kernel.Name, f.info.Refusal))
-	case !st.session.device.canRun(l) || l.SharedMemory > f.maxShared:
-		return invalidValue
 	}
 
 	o := f.launchOp(st, l)
@@ -65,6 +65,22 @@ func (c *call) launch(handle abi.CUfunction, l *op.Launch, args arguments, strea
 	return c.launchNewShape(st, f, o, shape)
 }
 
+// checkLaunch finds a launch's function, and checks the launch apart from its parameters.
+func (c *call) checkLaunch(x *context, handle abi.CUfunction, l *op.Launch) (*function, abi.CUresult) {
+	f, result := c.functionIn(x, handle)
+	switch {
+	case result != success:
+		return nil, result
+	case f.module.context != x:
+		return nil, invalidHandle
+	case f.info.Refusal != "":
+		return nil, c.refuseWith(f.info.Refusal, fmt.Sprintf("kernel %q is refused: %s", f.kernel.Name, f.info.Refusal))
+	case !x.device.canRun(l) || l.SharedMemory > f.maxShared:
+		return nil, invalidValue
+	}
+	return f, success
+}
+
 // launchOp returns the op of a launch. Its payload ends with the launch's Params.
 func (f *function) launchOp(st *stream, l *op.Launch) *engine.Op {
 	o := st.newOp(command.Exec)
@@ -75,8 +91,12 @@ func (f *function) launchOp(st *stream, l *op.Launch) *engine.Op {
 		o.Flags |= command.Prints
 	}
 	o.Kernel = &f.kernel
-	o.Items = product(uint64(l.Grid[0])*uint64(l.Grid[1]), uint64(l.Grid[2])*threadsIn(l.Block))
+	o.Items = itemsIn(l)
 	return o
+}
+
+func itemsIn(l *op.Launch) uint64 {
+	return product(uint64(l.Grid[0])*uint64(l.Grid[1]), uint64(l.Grid[2])*threadsIn(l.Block))
 }
 
 func threadsIn(block [3]uint32) uint64 { return uint64(block[0]) * uint64(block[1]) * uint64(block[2]) }

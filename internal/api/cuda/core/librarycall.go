@@ -1,6 +1,7 @@
 package core
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"strings"
@@ -124,7 +125,7 @@ func (l *libraryState) remember(key xxh3.Uint128, a libraryAnswer) {
 
 // runLibrary queues a compute call. The first of each shape waits for the library to take it, so that a refusal is the library's own.
 func (c *call) runLibrary(w *libraryWork) abi.CUresult {
-	st, result := c.stream(w.stream)
+	st, result := c.workStream(w.stream)
 	if result != success {
 		return result
 	}
@@ -143,6 +144,11 @@ func (c *call) runLibrary(w *libraryWork) abi.CUresult {
 	o.Payload = w.Append(o.Payload)
 	if c.aliases > 0 {
 		c.replaceAliases(o.Payload[len(o.Payload)-len(w.Pointers):])
+	}
+	if st.capture != nil {
+		captured := &launchWork{context: st.context, payload: bytes.Clone(o.Payload), kernel: kernel, items: libraryItems}
+		c.client.Discard(o)
+		return c.captureNode(st, work{kind: abi.CU_GRAPH_NODE_TYPE_KERNEL, launch: captured}, success)
 	}
 	o.Flags = command.Launch | command.Anywhere
 	o.Kernel, o.Items = kernel, libraryItems

@@ -21,6 +21,7 @@ type region struct {
 	slab    *slab    // nil for a variable or a mapping
 	mapped  *mapping // nil unless the region is from cuMemMap
 	pool    *pool
+	ofGraph *graphMemory
 	freed   bool // by a call that has not taken effect yet
 	// ambiguous says that a variable's address is also that of some host memory.
 	ambiguous bool
@@ -69,6 +70,9 @@ func (c *call) deviceRegion(address uint64) *region {
 
 // MemAlloc is cuMemAlloc.
 func (c *call) MemAlloc(address *abi.CUdeviceptr, size uint64) abi.CUresult {
+	if result := c.checkUnsafeCall(); result != success {
+		return result
+	}
 	x, result := c.context()
 	if result != success {
 		return result
@@ -102,12 +106,18 @@ func (c *call) MemAllocPitch(address *abi.CUdeviceptr, pitch *uint64, width, hei
 
 // MemFree is cuMemFree, which waits for the device as the driver's does.
 func (c *call) MemFree(address abi.CUdeviceptr) abi.CUresult {
+	if result := c.checkUnsafeCall(); result != success {
+		return result
+	}
 	r := c.deviceRegion(uint64(address))
 	if r == nil || r.slab == nil || r.address != uint64(address) {
 		if _, result := c.context(); result != success || address == 0 {
 			return result
 		}
 		return invalidValue
+	}
+	if r.ofGraph != nil {
+		return r.ofGraph.freeOutsideGraph()
 	}
 	s := r.session
 	r.freed = true

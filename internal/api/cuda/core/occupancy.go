@@ -111,7 +111,7 @@ func (c *call) askAboutClusters(count *int32, kind op.OccupancyKind, handle abi.
 	if result != success {
 		return result
 	}
-	st, result := c.stream(config.HStream)
+	st, result := c.usableStream(config.HStream)
 	if result != success {
 		return result
 	}

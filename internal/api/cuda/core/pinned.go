@@ -34,6 +34,9 @@ func (c *call) MemAllocHost(pointer *abi.Pointer, size uint64) abi.CUresult {
 
 // MemHostAlloc is cuMemHostAlloc.
 func (c *call) MemHostAlloc(pointer *abi.Pointer, size uint64, flags uint32) abi.CUresult {
+	if result := c.checkUnsafeCall(); result != success {
+		return result
+	}
 	x, result := c.context()
 	switch {
 	case result != success:
@@ -59,6 +62,9 @@ func (c *call) MemHostAlloc(pointer *abi.Pointer, size uint64, flags uint32) abi
 
 // MemHostRegister is cuMemHostRegister.
 func (c *call) MemHostRegister(pointer abi.Pointer, size uint64, flags uint32) abi.CUresult {
+	if result := c.checkUnsafeCall(); result != success {
+		return result
+	}
 	x, result := c.context()
 	if result != success {
 		return result
@@ -78,6 +84,9 @@ func (c *call) MemHostRegister(pointer abi.Pointer, size uint64, flags uint32) a
 
 // MemFreeHost is cuMemFreeHost.
 func (c *call) MemFreeHost(pointer abi.Pointer) abi.CUresult {
+	if result := c.checkUnsafeCall(); result != success {
+		return result
+	}
 	r := c.host.find(uint64(pointer))
 	if r != nil && r.address == uint64(pointer) && r.mapping != nil {
 		return c.releaseHost(r)
@@ -90,6 +99,9 @@ func (c *call) MemFreeHost(pointer abi.Pointer) abi.CUresult {
 
 // MemHostUnregister is cuMemHostUnregister.
 func (c *call) MemHostUnregister(pointer abi.Pointer) abi.CUresult {
+	if result := c.checkUnsafeCall(); result != success {
+		return result
+	}
 	switch r := c.host.find(uint64(pointer)); {
 	case r == nil:
 		return abi.CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED

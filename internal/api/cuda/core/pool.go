@@ -51,7 +51,7 @@ func (p *pool) reserved() uint64 {
 
 // MemAllocAsync is cuMemAllocAsync.
 func (c *call) MemAllocAsync(address *abi.CUdeviceptr, size uint64, stream abi.CUstream) abi.CUresult {
-	st, result := c.stream(stream)
+	st, result := c.workStream(stream)
 	if result != success {
 		return result
 	}
@@ -60,7 +60,7 @@ func (c *call) MemAllocAsync(address *abi.CUdeviceptr, size uint64, stream abi.C
 
 // MemAllocFromPoolAsync is cuMemAllocFromPoolAsync. The memory can be used at once.
 func (c *call) MemAllocFromPoolAsync(address *abi.CUdeviceptr, size uint64, handle abi.CUmemoryPool, stream abi.CUstream) abi.CUresult {
-	_, result := c.stream(stream)
+	st, result := c.workStream(stream)
 	p := lookup[pool](c.driver, handle)
 	switch {
 	case result != success:
@@ -69,6 +69,8 @@ func (c *call) MemAllocFromPoolAsync(address *abi.CUdeviceptr, size uint64, hand
 		return invalidValue
 	case size == 0:
 		return answer(address, 0)
+	case st.capture != nil:
+		return c.captureAllocation(st, address, size, p.device)
 	case p.device.session == nil:
 		return abi.CUDA_ERROR_INVALID_CONTEXT
 	case p.limit != 0 && size > p.limit-p.used:
@@ -87,13 +89,20 @@ func (c *call) MemAllocFromPoolAsync(address *abi.CUdeviceptr, size uint64, hand
 
 // MemFreeAsync is cuMemFreeAsync.
 func (c *call) MemFreeAsync(address abi.CUdeviceptr, stream abi.CUstream) abi.CUresult {
-	st, result := c.stream(stream)
+	st, result := c.workStream(stream)
 	if result != success || address == 0 {
 		return result
+	}
+	if st.capture != nil {
+		w, result := c.freeWork(address)
+		return c.captureNode(st, w, result)
 	}
 	r := c.deviceRegion(uint64(address))
 	if r == nil || r.slab == nil || r.address != uint64(address) {
 		return invalidValue
+	}
+	if r.ofGraph != nil {
+		return r.ofGraph.freeOutsideGraph()
 	}
 	if !st.mustDefer() {
 		r.destroy()

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/inventory"
 	"durans/internal/api/cuda/op"
@@ -53,8 +55,9 @@ type session struct {
 	lastVisible uint64
 	printing    bool // a kernel that prints has been launched since the last wait for the whole queue
 
-	libraries  libraryState
-	tensorMaps tensorMaps
+	libraries    libraryState
+	tensorMaps   tensorMaps
+	graphKernels map[xxh3.Uint128]*graphKernel
 
 	smallSlabs, idleSlabs []*slab
 	physicals             int               // how many allocations from cuMemCreate have not been freed

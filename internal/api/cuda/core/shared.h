@@ -8,6 +8,14 @@
 #include "../include/library.h"
 #include "batch.h"
 
+// A capture_view is what cuStreamGetCaptureInfo says of a stream. It is zero unless the stream is capturing.
+struct capture_view {
+	int32_t status;
+	uint64_t id;
+	void *graph, *nodes, *edges;
+	size_t count;
+};
+
 // Every handle that the program is given points to a record, in one array. The first records are the devices' primary contexts.
 // The core fills a record in before the program has its handle, so the front can answer questions about contexts and streams alone.
 struct record {
@@ -18,6 +26,13 @@ struct record {
 	uint64_t id;
 	struct record *context; // of a stream
 	int32_t cache_config, shared_config;
+
+	struct capture_view capture;
+	// A context counts its capturing streams that the legacy stream waits for. It also has a list of records, one for
+	// the default stream of each thread that has ever captured.
+	uint32_t blocking_captures;
+	struct record *next_thread_stream;
+	uint64_t thread;
 };
 
 enum record_kind {
@@ -40,6 +55,7 @@ struct frame {
 	uint64_t *args;
 	uint64_t thread; // a number that no other living thread has
 	struct record *current;
+	int32_t capture_mode; // the thread's
 	// The core sets these to have the front change the thread's stack of contexts.
 	bool pop;
 	struct record *push;

@@ -26,7 +26,7 @@ func duransStartCUDA(argument unsafe.Pointer) bool {
 //export duransCallCUDA
 func duransCallCUDA(frame *C.struct_frame) int32 {
 	c := call{driver: process, thread: uint64(frame.thread), current: uintptr(unsafe.Pointer(frame.current)), perThread: bool(frame.per_thread)}
-	c.permit = frame.permit
+	c.permit, c.captureMode = frame.permit, abi.CUstreamCaptureMode(frame.capture_mode)
 	c.client.Enter()
 	c.takeBatch()
 	var result abi.CUresult
@@ -54,6 +54,18 @@ type record struct {
 	id       uint64
 	context  uintptr
 	_        [2]int32 // the front's own
+
+	capture          captureView
+	blockingCaptures uint32
+	nextThreadStream uintptr
+	thread           uint64
+}
+
+type captureView struct {
+	status              abi.CUstreamCaptureStatus
+	id                  uint64
+	graph, nodes, edges uintptr
+	count               uint64
 }
 
 // The two layouts must have the same size.

@@ -22,18 +22,39 @@ type stream struct {
 
 	last     uint64 // the stream's newest op, as session.submitted counts
 	deferred fifo.Queue[*step]
+
+	streamCapture
 }
 
 func (st *stream) isLegacy() bool { return st.context != nil && st == &st.context.legacy }
 
 func (st *stream) destroy() {
+	st.abandonCapture()
 	delete(st.context.owned, st)
 	st.session.handles.remove(st.handle)
 	st.session.batch.revokePermits()
 }
 
-// stream finds a stream, with an error unless it can take more work.
+// stream is workStream for a call that cannot be captured.
 func (c *call) stream(handle abi.CUstream) (*stream, abi.CUresult) {
+	st, result := c.workStream(handle)
+	if result == success && st.capture != nil {
+		return nil, st.capture.invalidate(unsupportedInCapture)
+	}
+	return st, result
+}
+
+// workStream finds a stream, with an error unless it can take more work. The stream may be capturing.
+func (c *call) workStream(handle abi.CUstream) (*stream, abi.CUresult) {
+	st, result := c.usableStream(handle)
+	if result != success {
+		return st, result
+	}
+	return st, c.checkCapture(st)
+}
+
+// usableStream is workStream for a call that puts no work on the stream, and so has nothing to do with captures.
+func (c *call) usableStream(handle abi.CUstream) (*stream, abi.CUresult) {
 	st, result := c.findStream(handle)
 	if result != success {
 		return nil, result
@@ -202,6 +223,9 @@ func (c *call) StreamSynchronize(handle abi.CUstream) abi.CUresult {
 	if result != success {
 		return result
 	}
+	if result := c.checkUnsafeCall(); result != success {
+		return result
+	}
 	return c.finishStream(st)
 }
 
@@ -209,6 +233,9 @@ func (c *call) StreamSynchronize(handle abi.CUstream) abi.CUresult {
 func (c *call) StreamQuery(handle abi.CUstream) abi.CUresult {
 	st, result := c.stream(handle)
 	if result != success {
+		return result
+	}
+	if result := c.checkUnsafeCall(); result != success {
 		return result
 	}
 	s := st.session

@@ -41,7 +41,7 @@ func (st *stream) setAttribute(id abi.CUlaunchAttributeID, value abi.CUlaunchAtt
 
 // StreamGetAttribute is cuStreamGetAttribute.
 func (c *call) StreamGetAttribute(handle abi.CUstream, id abi.CUlaunchAttributeID, value *abi.CUlaunchAttributeValue) abi.CUresult {
-	st, result := c.stream(handle)
+	st, result := c.usableStream(handle)
 	if result != success {
 		return result
 	}
@@ -53,7 +53,7 @@ func (c *call) StreamGetAttribute(handle abi.CUstream, id abi.CUlaunchAttributeI
 
 // StreamSetAttribute is cuStreamSetAttribute.
 func (c *call) StreamSetAttribute(handle abi.CUstream, id abi.CUlaunchAttributeID, value *abi.CUlaunchAttributeValue) abi.CUresult {
-	st, result := c.stream(handle)
+	st, result := c.usableStream(handle)
 	if result != success {
 		return result
 	}
@@ -69,11 +69,11 @@ func (c *call) StreamSetAttribute(handle abi.CUstream, id abi.CUlaunchAttributeI
 
 // StreamCopyAttributes is cuStreamCopyAttributes.
 func (c *call) StreamCopyAttributes(toHandle, fromHandle abi.CUstream) abi.CUresult {
-	to, result := c.stream(toHandle)
+	to, result := c.usableStream(toHandle)
 	if result != success {
 		return result
 	}
-	from, result := c.stream(fromHandle)
+	from, result := c.usableStream(fromHandle)
 	if result != success {
 		return result
 	}

@@ -18,11 +18,23 @@ var synchronous order
 
 func on(stream abi.CUstream) order { return order{stream, true} }
 
+// streamFor finds the stream of a copy or a fill. Only an asynchronous one can be captured.
+func (c *call) streamFor(turn order) (*stream, abi.CUresult) {
+	if turn.async {
+		return c.workStream(turn.stream)
+	}
+	return c.stream(turn.stream)
+}
+
 // transfer is every copy. It returns when the driver's call would: see "API synchronization behavior" in CUDA's manual.
 func (c *call) transfer(toSide, fromSide side, e command.Extent, turn order) abi.CUresult {
-	st, result := c.stream(turn.stream)
+	st, result := c.streamFor(turn)
 	if result != success || min(e[0], e[1], e[2]) == 0 {
 		return result
+	}
+	if st.capture != nil {
+		w, result := c.copyWork(toSide, fromSide, e)
+		return c.captureNode(st, w, result)
 	}
 	to, result := c.resolve(toSide, e)
 	if result != success {
@@ -182,24 +194,36 @@ func (c *call) runNow(s *session, build func(*stream) *engine.Op) abi.CUresult {
 
 // fill is every memset. The width counts elements.
 func (c *call) fill(address abi.CUdeviceptr, pitch uint64, value, elementSize uint32, width, rows uint64, turn order) abi.CUresult {
-	st, result := c.stream(turn.stream)
+	st, result := c.streamFor(turn)
 	if result != success || width == 0 || rows == 0 {
 		return result
 	}
-	if uint64(address)%uint64(elementSize) != 0 || rows > 1 && pitch%uint64(elementSize) != 0 {
-		return invalidValue
+	p := abi.CUDA_MEMSET_NODE_PARAMS{Dst: address, Pitch: pitch, Value: value, ElementSize: elementSize, Width: width, Height: rows}
+	if st.capture != nil {
+		w, result := c.fillWork(&p)
+		return c.captureNode(st, w, result)
 	}
-	e := command.Extent{product(width, uint64(elementSize)), rows, 1}
-	given := deviceSide(address)
-	given.pitch = pitch
-	to, result := c.resolve(given, e)
+	to, e, result := c.findFilled(&p)
 	if result != success {
 		return result
 	}
-	if to.readOnly {
-		return invalidValue
-	}
 	return eachPart(to, end{}, e, func(to, _ end, e command.Extent) abi.CUresult { return c.fillPart(st, to, e, value, elementSize) })
+}
+
+// findFilled checks a fill that is not empty, and returns its memory.
+func (c *call) findFilled(p *abi.CUDA_MEMSET_NODE_PARAMS) (end, command.Extent, abi.CUresult) {
+	element := uint64(p.ElementSize)
+	e := command.Extent{product(p.Width, element), p.Height, 1}
+	if uint64(p.Dst)%element != 0 || p.Height > 1 && p.Pitch%element != 0 {
+		return end{}, e, invalidValue
+	}
+	given := deviceSide(p.Dst)
+	given.pitch = p.Pitch
+	to, result := c.resolve(given, e)
+	if result == success && to.readOnly {
+		result = invalidValue
+	}
+	return to, e, result
 }
 
 // fillPart is fill within one allocation.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/inventory"
@@ -28,6 +29,8 @@ type device struct {
 	scratch  uint64 // the address of scratchSize bytes for copies of arrays, or zero until there is an array
 	hasher   hasher
 	bindings bindings
+	// capturing is held while the stream captures, and by questions to libraries, which run beside the commands and may use the stream.
+	capturing sync.Mutex
 }
 
 // enter makes the device's context current until the function that it returns is called. The driver keeps the current

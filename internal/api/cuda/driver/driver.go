@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"durans/internal/api"
 	"durans/internal/api/cuda/abi"
@@ -30,7 +31,7 @@ type Driver struct {
 	client    api.Client
 
 	mu         sync.RWMutex       // guards the fields below, since Slow commands run beside the others
-	objects    map[command.ID]any // by ID.Any: a *device, *memory, *mapping, *module, *function or *texture
+	objects    map[command.ID]any // by ID.Any: a *device, *memory, *mapping, *module, *function, *texture or *graph
 	devices    []*device
 	textures   map[uint64]*texture // by the handle that the program has
 	allocated  uint64              // the bytes that count against the client's limit
@@ -38,6 +39,8 @@ type Driver struct {
 	distrusted []distrusted
 
 	libraries libraryFiles
+	// revision counts the changes after which a graph must be captured again.
+	revision atomic.Uint64
 
 	// The fields below belong to the calls that are made one at a time.
 	stale        staleAddresses
@@ -72,6 +75,7 @@ func (d *Driver) add(id command.ID, object any) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.objects[id.Any()] = object
+	d.reviseForNew(object)
 	if dev, ok := object.(*device); ok {
 		d.devices = append(d.devices, dev)
 	}
@@ -108,6 +112,8 @@ func (d *Driver) Create(c *command.Command) ([]byte, *worker.Failure) {
 		return d.createTensorMap(c.Object, spec.TensorMap)
 	case spec.Texture != nil:
 		return nil, d.createTexture(c.Object, spec.Texture)
+	case spec.Graph != nil:
+		return nil, d.createGraph(c.Object, spec.Graph)
 	}
 	return nil, malformed(errNoSpec)
 }
@@ -124,7 +130,12 @@ func (d *Driver) Change(c *command.Command) ([]byte, *worker.Failure) {
 	}
 	if f := lookUp[function](d, c.Object); f != nil && spec.Function != nil {
 		defer f.module.device.enter()()
+		d.revision.Add(1)
 		return f.configure(c, spec.Function)
+	}
+	if g := lookUp[graph](d, c.Object); g != nil && spec.Graph != nil {
+		g.change(spec.Graph)
+		return nil, nil
 	}
 	return nil, missing(c.Object)
 }
@@ -136,7 +147,10 @@ func (d *Driver) Destroy(id command.ID) {
 	delete(d.objects, id.Any())
 	d.devices = slices.DeleteFunc(d.devices, func(dev *device) bool { return dev == object })
 	d.mu.Unlock()
+	d.revise(object)
 	switch o := object.(type) {
+	case *graph:
+		o.device.whenIdle(o.destroyExec)
 	case *device:
 		for _, other := range d.objectsOn(o) { // their handles would not outlast the context
 			d.Destroy(other)
@@ -172,6 +186,8 @@ func (d *Driver) objectsOn(dev *device) (ids []command.ID) {
 			owner = o.device
 		case *function:
 			owner = o.module.device
+		case *graph:
+			owner = o.device
 		case *texture:
 			owner = o.device
 		}

@@ -90,6 +90,11 @@ func (d *Driver) callLibrary(dev *device, c *command.Command) *worker.Failure {
 	return d.withLibrary(dev, call.Library, call.Version, func(b binding.Binding) error { return b.Run(&call) })
 }
 
+// bindLibrary reports whether the library of a call is ready for it.
+func (d *Driver) bindLibrary(dev *device, call *op.LibraryCall) bool {
+	return d.withLibrary(dev, call.Library, call.Version, func(binding.Binding) error { return nil }) == nil
+}
+
 func (d *Driver) askLibrary(q *op.LibraryQuestion) (answer []byte, f *worker.Failure) {
 	if q.Device == 0 {
 		if d.client.Program != nil && q.Program != nil {
@@ -106,6 +111,8 @@ func (d *Driver) askLibrary(q *op.LibraryQuestion) (answer []byte, f *worker.Fai
 		return nil, missing(q.Device)
 	}
 	defer dev.enter()()
+	dev.capturing.Lock()
+	defer dev.capturing.Unlock()
 	f = d.withLibrary(dev, q.Library, q.Version, func(b binding.Binding) (err error) {
 		answer, err = b.Answer(q.Text)
 		return err

@@ -98,6 +98,8 @@ func (d *Driver) enqueue(dev *device, c *command.Command) (finisher, *worker.Fai
 		return nil, d.launch(dev, c)
 	case c.Kind == command.Exec && work == op.LibraryWork:
 		return nil, d.callLibrary(dev, c)
+	case c.Kind == command.Exec && work == op.GraphWork:
+		return nil, d.launchGraph(dev, c)
 	case c.Kind == command.Exec && work == op.CopyWork:
 		var work op.Copy
 		if err := work.Decode(c.Payload); err != nil {

@@ -299,6 +299,100 @@ EXPORT CUresult cuMemGetAccess(unsigned long long *access, const CUmemLocation *
 EXPORT CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address) { return forward(179, false, (uint64_t[]){(uint64_t)handle, (uint64_t)address}); }
 EXPORT CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *properties, CUmemGenericAllocationHandle handle) { return forward(180, false, (uint64_t[]){(uint64_t)properties, (uint64_t)handle}); }
 EXPORT CUresult cuMemGetAllocationGranularity(size_t *bytes, const CUmemAllocationProp *properties, CUmemAllocationGranularity_flags which) { return forward(181, false, (uint64_t[]){(uint64_t)bytes, (uint64_t)properties, (uint64_t)which}); }
+EXPORT CUresult cuStreamBeginCapture(CUstream stream) { return forward(182, false, (uint64_t[]){(uint64_t)stream}); }
+EXPORT CUresult cuStreamBeginCapture_ptsz(CUstream stream) { return forward(182, true, (uint64_t[]){(uint64_t)stream}); }
+EXPORT CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) { return forward(183, false, (uint64_t[]){(uint64_t)stream, (uint64_t)mode}); }
+EXPORT CUresult cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode) { return forward(183, true, (uint64_t[]){(uint64_t)stream, (uint64_t)mode}); }
+EXPORT CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *edges, size_t count, CUstreamCaptureMode mode) { return forward(184, false, (uint64_t[]){(uint64_t)stream, (uint64_t)graph, (uint64_t)after, (uint64_t)edges, (uint64_t)count, (uint64_t)mode}); }
+EXPORT CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *edges, size_t count, CUstreamCaptureMode mode) { return forward(184, true, (uint64_t[]){(uint64_t)stream, (uint64_t)graph, (uint64_t)after, (uint64_t)edges, (uint64_t)count, (uint64_t)mode}); }
+EXPORT CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) { return forward(185, false, (uint64_t[]){(uint64_t)stream, (uint64_t)graph}); }
+EXPORT CUresult cuStreamEndCapture_ptsz(CUstream stream, CUgraph *graph) { return forward(185, true, (uint64_t[]){(uint64_t)stream, (uint64_t)graph}); }
+EXPORT CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *after, size_t count, unsigned flags) { return forward(186, false, (uint64_t[]){(uint64_t)stream, (uint64_t)after, (uint64_t)count, (uint64_t)flags}); }
+EXPORT CUresult cuStreamUpdateCaptureDependencies_ptsz(CUstream stream, CUgraphNode *after, size_t count, unsigned flags) { return forward(186, true, (uint64_t[]){(uint64_t)stream, (uint64_t)after, (uint64_t)count, (uint64_t)flags}); }
+EXPORT CUresult cuStreamUpdateCaptureDependencies_v2(CUstream stream, CUgraphNode *after, const CUgraphEdgeData *edges, size_t count, unsigned flags) { return forward(187, false, (uint64_t[]){(uint64_t)stream, (uint64_t)after, (uint64_t)edges, (uint64_t)count, (uint64_t)flags}); }
+EXPORT CUresult cuStreamUpdateCaptureDependencies_v2_ptsz(CUstream stream, CUgraphNode *after, const CUgraphEdgeData *edges, size_t count, unsigned flags) { return forward(187, true, (uint64_t[]){(uint64_t)stream, (uint64_t)after, (uint64_t)edges, (uint64_t)count, (uint64_t)flags}); }
+EXPORT CUresult cuGraphCreate(CUgraph *graph, unsigned flags) { return forward(188, false, (uint64_t[]){(uint64_t)graph, (uint64_t)flags}); }
+EXPORT CUresult cuGraphDestroy(CUgraph graph) { return forward(189, false, (uint64_t[]){(uint64_t)graph}); }
+EXPORT CUresult cuGraphClone(CUgraph *clone, CUgraph graph) { return forward(190, false, (uint64_t[]){(uint64_t)clone, (uint64_t)graph}); }
+EXPORT CUresult cuGraphNodeFindInClone(CUgraphNode *found, CUgraphNode node, CUgraph clone) { return forward(191, false, (uint64_t[]){(uint64_t)found, (uint64_t)node, (uint64_t)clone}); }
+EXPORT CUresult cuGraphDestroyNode(CUgraphNode node) { return forward(192, false, (uint64_t[]){(uint64_t)node}); }
+EXPORT CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *kind) { return forward(193, false, (uint64_t[]){(uint64_t)node, (uint64_t)kind}); }
+EXPORT CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) { return forward(194, false, (uint64_t[]){(uint64_t)graph, (uint64_t)nodes, (uint64_t)count}); }
+EXPORT CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) { return forward(195, false, (uint64_t[]){(uint64_t)graph, (uint64_t)nodes, (uint64_t)count}); }
+EXPORT CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, size_t *count) { return forward(196, false, (uint64_t[]){(uint64_t)graph, (uint64_t)from, (uint64_t)to, (uint64_t)count}); }
+EXPORT CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edges, size_t *count) { return forward(197, false, (uint64_t[]){(uint64_t)graph, (uint64_t)from, (uint64_t)to, (uint64_t)edges, (uint64_t)count}); }
+EXPORT CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode *nodes, size_t *count) { return forward(198, false, (uint64_t[]){(uint64_t)node, (uint64_t)nodes, (uint64_t)count}); }
+EXPORT CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode *nodes, CUgraphEdgeData *edges, size_t *count) { return forward(199, false, (uint64_t[]){(uint64_t)node, (uint64_t)nodes, (uint64_t)edges, (uint64_t)count}); }
+EXPORT CUresult cuGraphNodeGetDependentNodes(CUgraphNode node, CUgraphNode *nodes, size_t *count) { return forward(200, false, (uint64_t[]){(uint64_t)node, (uint64_t)nodes, (uint64_t)count}); }
+EXPORT CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode node, CUgraphNode *nodes, CUgraphEdgeData *edges, size_t *count) { return forward(201, false, (uint64_t[]){(uint64_t)node, (uint64_t)nodes, (uint64_t)edges, (uint64_t)count}); }
+EXPORT CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to, size_t count) { return forward(202, false, (uint64_t[]){(uint64_t)graph, (uint64_t)from, (uint64_t)to, (uint64_t)count}); }
+EXPORT CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edges, size_t count) { return forward(203, false, (uint64_t[]){(uint64_t)graph, (uint64_t)from, (uint64_t)to, (uint64_t)edges, (uint64_t)count}); }
+EXPORT CUresult cuGraphRemoveDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to, size_t count) { return forward(204, false, (uint64_t[]){(uint64_t)graph, (uint64_t)from, (uint64_t)to, (uint64_t)count}); }
+EXPORT CUresult cuGraphRemoveDependencies_v2(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edges, size_t count) { return forward(205, false, (uint64_t[]){(uint64_t)graph, (uint64_t)from, (uint64_t)to, (uint64_t)edges, (uint64_t)count}); }
+EXPORT CUresult cuGraphDebugDotPrint(CUgraph graph, const char *path, unsigned flags) { return forward(206, false, (uint64_t[]){(uint64_t)graph, (uint64_t)path, (uint64_t)flags}); }
+EXPORT CUresult cuUserObjectCreate(CUuserObject *object, void *data, CUhostFn destroy, unsigned count, unsigned flags) { return forward(207, false, (uint64_t[]){(uint64_t)object, (uint64_t)data, (uint64_t)destroy, (uint64_t)count, (uint64_t)flags}); }
+EXPORT CUresult cuUserObjectRetain(CUuserObject object, unsigned count) { return forward(208, false, (uint64_t[]){(uint64_t)object, (uint64_t)count}); }
+EXPORT CUresult cuUserObjectRelease(CUuserObject object, unsigned count) { return forward(209, false, (uint64_t[]){(uint64_t)object, (uint64_t)count}); }
+EXPORT CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned count, unsigned flags) { return forward(210, false, (uint64_t[]){(uint64_t)graph, (uint64_t)object, (uint64_t)count, (uint64_t)flags}); }
+EXPORT CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned count) { return forward(211, false, (uint64_t[]){(uint64_t)graph, (uint64_t)object, (uint64_t)count}); }
+EXPORT CUresult cuGraphAddNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, CUgraphNodeParams *params) { return forward(212, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)count, (uint64_t)params}); }
+EXPORT CUresult cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *params) { return forward(213, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)edges, (uint64_t)count, (uint64_t)params}); }
+EXPORT CUresult cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams *params) { return forward(214, false, (uint64_t[]){(uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count) { return forward(215, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)count}); }
+EXPORT CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, const CUDA_KERNEL_NODE_PARAMS_v1 *params) { return forward(216, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)count, (uint64_t)params}); }
+EXPORT CUresult cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, const CUDA_KERNEL_NODE_PARAMS *params) { return forward(217, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)count, (uint64_t)params}); }
+EXPORT CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v1 *params) { return forward(218, false, (uint64_t[]){(uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *params) { return forward(219, false, (uint64_t[]){(uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1 *params) { return forward(220, false, (uint64_t[]){(uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *params) { return forward(221, false, (uint64_t[]){(uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUlaunchAttributeID attribute, CUlaunchAttributeValue *value) { return forward(222, false, (uint64_t[]){(uint64_t)node, (uint64_t)attribute, (uint64_t)value}); }
+EXPORT CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUlaunchAttributeID attribute, const CUlaunchAttributeValue *value) { return forward(223, false, (uint64_t[]){(uint64_t)node, (uint64_t)attribute, (uint64_t)value}); }
+EXPORT CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode to, CUgraphNode from) { return forward(224, false, (uint64_t[]){(uint64_t)to, (uint64_t)from}); }
+EXPORT CUresult cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, const CUDA_MEMCPY3D *params, CUcontext context) { return forward(225, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)count, (uint64_t)params, (uint64_t)context}); }
+EXPORT CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D *params) { return forward(226, false, (uint64_t[]){(uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphMemcpyNodeSetParams(CUgraphNode node, const CUDA_MEMCPY3D *params) { return forward(227, false, (uint64_t[]){(uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, const CUDA_MEMSET_NODE_PARAMS *params, CUcontext context) { return forward(228, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)count, (uint64_t)params, (uint64_t)context}); }
+EXPORT CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS *params) { return forward(229, false, (uint64_t[]){(uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphMemsetNodeSetParams(CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *params) { return forward(230, false, (uint64_t[]){(uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphAddHostNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, const CUDA_HOST_NODE_PARAMS *params) { return forward(231, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)count, (uint64_t)params}); }
+EXPORT CUresult cuGraphHostNodeGetParams(CUgraphNode node, CUDA_HOST_NODE_PARAMS *params) { return forward(232, false, (uint64_t[]){(uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphHostNodeSetParams(CUgraphNode node, const CUDA_HOST_NODE_PARAMS *params) { return forward(233, false, (uint64_t[]){(uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, CUgraph child) { return forward(234, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)count, (uint64_t)child}); }
+EXPORT CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *child) { return forward(235, false, (uint64_t[]){(uint64_t)node, (uint64_t)child}); }
+EXPORT CUresult cuGraphAddEventRecordNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, CUevent event) { return forward(236, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)count, (uint64_t)event}); }
+EXPORT CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode node, CUevent *event) { return forward(237, false, (uint64_t[]){(uint64_t)node, (uint64_t)event}); }
+EXPORT CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode node, CUevent event) { return forward(238, false, (uint64_t[]){(uint64_t)node, (uint64_t)event}); }
+EXPORT CUresult cuGraphAddEventWaitNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, CUevent event) { return forward(239, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)count, (uint64_t)event}); }
+EXPORT CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode node, CUevent *event) { return forward(240, false, (uint64_t[]){(uint64_t)node, (uint64_t)event}); }
+EXPORT CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode node, CUevent event) { return forward(241, false, (uint64_t[]){(uint64_t)node, (uint64_t)event}); }
+EXPORT CUresult cuGraphAddMemAllocNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, CUDA_MEM_ALLOC_NODE_PARAMS *params) { return forward(242, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)count, (uint64_t)params}); }
+EXPORT CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS *params) { return forward(243, false, (uint64_t[]){(uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphAddMemFreeNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, CUdeviceptr address) { return forward(244, false, (uint64_t[]){(uint64_t)node, (uint64_t)graph, (uint64_t)after, (uint64_t)count, (uint64_t)address}); }
+EXPORT CUresult cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr *address) { return forward(245, false, (uint64_t[]){(uint64_t)node, (uint64_t)address}); }
+EXPORT CUresult cuGraphInstantiate(CUgraphExec *exec, CUgraph graph, CUgraphNode *errorNode, char *log, size_t room) { return forward(246, false, (uint64_t[]){(uint64_t)exec, (uint64_t)graph, (uint64_t)errorNode, (uint64_t)log, (uint64_t)room}); }
+EXPORT CUresult cuGraphInstantiate_v2(CUgraphExec *exec, CUgraph graph, CUgraphNode *errorNode, char *log, size_t room) { return forward(247, false, (uint64_t[]){(uint64_t)exec, (uint64_t)graph, (uint64_t)errorNode, (uint64_t)log, (uint64_t)room}); }
+EXPORT CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long flags) { return forward(248, false, (uint64_t[]){(uint64_t)exec, (uint64_t)graph, (uint64_t)flags}); }
+EXPORT CUresult cuGraphInstantiateWithParams(CUgraphExec *exec, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS *params) { return forward(249, false, (uint64_t[]){(uint64_t)exec, (uint64_t)graph, (uint64_t)params}); }
+EXPORT CUresult cuGraphInstantiateWithParams_ptsz(CUgraphExec *exec, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS *params) { return forward(249, true, (uint64_t[]){(uint64_t)exec, (uint64_t)graph, (uint64_t)params}); }
+EXPORT CUresult cuGraphExecDestroy(CUgraphExec exec) { return forward(250, false, (uint64_t[]){(uint64_t)exec}); }
+EXPORT CUresult cuGraphExecGetFlags(CUgraphExec exec, cuuint64_t *flags) { return forward(251, false, (uint64_t[]){(uint64_t)exec, (uint64_t)flags}); }
+EXPORT CUresult cuGraphUpload(CUgraphExec exec, CUstream stream) { return forward(252, false, (uint64_t[]){(uint64_t)exec, (uint64_t)stream}); }
+EXPORT CUresult cuGraphUpload_ptsz(CUgraphExec exec, CUstream stream) { return forward(252, true, (uint64_t[]){(uint64_t)exec, (uint64_t)stream}); }
+EXPORT CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream) { return forward(253, false, (uint64_t[]){(uint64_t)exec, (uint64_t)stream}); }
+EXPORT CUresult cuGraphLaunch_ptsz(CUgraphExec exec, CUstream stream) { return forward(253, true, (uint64_t[]){(uint64_t)exec, (uint64_t)stream}); }
+EXPORT CUresult cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphNode *errorNode, CUgraphExecUpdateResult *outcome) { return forward(254, false, (uint64_t[]){(uint64_t)exec, (uint64_t)graph, (uint64_t)errorNode, (uint64_t)outcome}); }
+EXPORT CUresult cuGraphExecUpdate_v2(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *outcome) { return forward(255, false, (uint64_t[]){(uint64_t)exec, (uint64_t)graph, (uint64_t)outcome}); }
+EXPORT CUresult cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *params) { return forward(256, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1 *params) { return forward(257, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *params) { return forward(258, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *params, CUcontext context) { return forward(259, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)params, (uint64_t)context}); }
+EXPORT CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec exec, CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *params, CUcontext context) { return forward(260, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)params, (uint64_t)context}); }
+EXPORT CUresult cuGraphExecHostNodeSetParams(CUgraphExec exec, CUgraphNode node, const CUDA_HOST_NODE_PARAMS *params) { return forward(261, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)params}); }
+EXPORT CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec exec, CUgraphNode node, CUgraph child) { return forward(262, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)child}); }
+EXPORT CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec exec, CUgraphNode node, CUevent event) { return forward(263, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)event}); }
+EXPORT CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec exec, CUgraphNode node, CUevent event) { return forward(264, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)event}); }
+EXPORT CUresult cuGraphNodeSetEnabled(CUgraphExec exec, CUgraphNode node, unsigned enabled) { return forward(265, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)enabled}); }
+EXPORT CUresult cuGraphNodeGetEnabled(CUgraphExec exec, CUgraphNode node, unsigned *enabled) { return forward(266, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)enabled}); }
 
 static struct feature feature0 = {.name = "a program with a static CUDA runtime, or one of NVIDIA's libraries such as cuBLAS or NCCL", .remedy = "link the shared runtime of CUDA 12 or 13: with nvcc, rebuild with NVCC_APPEND_FLAGS=\"-cudart shared\""};
 REFUSED(cuGetExportTable, "cuGetExportTable", feature0)
@@ -363,358 +457,266 @@ REFUSED(cuSignalExternalSemaphoresAsync_ptsz, "cuSignalExternalSemaphoresAsync",
 REFUSED(cuWaitExternalSemaphoresAsync, "cuWaitExternalSemaphoresAsync", feature3)
 REFUSED(cuWaitExternalSemaphoresAsync_ptsz, "cuWaitExternalSemaphoresAsync", feature3)
 
-static struct feature feature4 = {.name = "graphs and stream capture", .remedy = "launch the work directly"};
+static struct feature feature4 = {.name = "counting or trimming the memory of graphs", .remedy = "destroy a graph to free its memory"};
 REFUSED(cuDeviceGetGraphMemAttribute, "cuDeviceGetGraphMemAttribute", feature4)
 REFUSED(cuDeviceGraphMemTrim, "cuDeviceGraphMemTrim", feature4)
 REFUSED(cuDeviceSetGraphMemAttribute, "cuDeviceSetGraphMemAttribute", feature4)
-REFUSED(cuGraphAddBatchMemOpNode, "cuGraphAddBatchMemOpNode", feature4)
-REFUSED(cuGraphAddChildGraphNode, "cuGraphAddChildGraphNode", feature4)
-REFUSED(cuGraphAddDependencies, "cuGraphAddDependencies", feature4)
-REFUSED(cuGraphAddDependencies_v2, "cuGraphAddDependencies", feature4)
-REFUSED(cuGraphAddEmptyNode, "cuGraphAddEmptyNode", feature4)
-REFUSED(cuGraphAddEventRecordNode, "cuGraphAddEventRecordNode", feature4)
-REFUSED(cuGraphAddEventWaitNode, "cuGraphAddEventWaitNode", feature4)
-REFUSED(cuGraphAddHostNode, "cuGraphAddHostNode", feature4)
-REFUSED(cuGraphAddKernelNode, "cuGraphAddKernelNode", feature4)
-REFUSED(cuGraphAddKernelNode_v2, "cuGraphAddKernelNode", feature4)
-REFUSED(cuGraphAddMemAllocNode, "cuGraphAddMemAllocNode", feature4)
-REFUSED(cuGraphAddMemFreeNode, "cuGraphAddMemFreeNode", feature4)
-REFUSED(cuGraphAddMemcpyNode, "cuGraphAddMemcpyNode", feature4)
-REFUSED(cuGraphAddMemsetNode, "cuGraphAddMemsetNode", feature4)
-REFUSED(cuGraphAddNode, "cuGraphAddNode", feature4)
-REFUSED(cuGraphAddNode_v2, "cuGraphAddNode", feature4)
-REFUSED(cuGraphBatchMemOpNodeGetParams, "cuGraphBatchMemOpNodeGetParams", feature4)
-REFUSED(cuGraphBatchMemOpNodeSetParams, "cuGraphBatchMemOpNodeSetParams", feature4)
-REFUSED(cuGraphChildGraphNodeGetGraph, "cuGraphChildGraphNodeGetGraph", feature4)
-REFUSED(cuGraphClone, "cuGraphClone", feature4)
-REFUSED(cuGraphConditionalHandleCreate, "cuGraphConditionalHandleCreate", feature4)
-REFUSED(cuGraphCreate, "cuGraphCreate", feature4)
-REFUSED(cuGraphDebugDotPrint, "cuGraphDebugDotPrint", feature4)
-REFUSED(cuGraphDestroy, "cuGraphDestroy", feature4)
-REFUSED(cuGraphDestroyNode, "cuGraphDestroyNode", feature4)
-REFUSED(cuGraphEventRecordNodeGetEvent, "cuGraphEventRecordNodeGetEvent", feature4)
-REFUSED(cuGraphEventRecordNodeSetEvent, "cuGraphEventRecordNodeSetEvent", feature4)
-REFUSED(cuGraphEventWaitNodeGetEvent, "cuGraphEventWaitNodeGetEvent", feature4)
-REFUSED(cuGraphEventWaitNodeSetEvent, "cuGraphEventWaitNodeSetEvent", feature4)
-REFUSED(cuGraphExecBatchMemOpNodeSetParams, "cuGraphExecBatchMemOpNodeSetParams", feature4)
-REFUSED(cuGraphExecChildGraphNodeSetParams, "cuGraphExecChildGraphNodeSetParams", feature4)
-REFUSED(cuGraphExecDestroy, "cuGraphExecDestroy", feature4)
-REFUSED(cuGraphExecEventRecordNodeSetEvent, "cuGraphExecEventRecordNodeSetEvent", feature4)
-REFUSED(cuGraphExecEventWaitNodeSetEvent, "cuGraphExecEventWaitNodeSetEvent", feature4)
-REFUSED(cuGraphExecGetFlags, "cuGraphExecGetFlags", feature4)
-REFUSED(cuGraphExecHostNodeSetParams, "cuGraphExecHostNodeSetParams", feature4)
-REFUSED(cuGraphExecKernelNodeSetParams, "cuGraphExecKernelNodeSetParams", feature4)
-REFUSED(cuGraphExecKernelNodeSetParams_v2, "cuGraphExecKernelNodeSetParams", feature4)
-REFUSED(cuGraphExecMemcpyNodeSetParams, "cuGraphExecMemcpyNodeSetParams", feature4)
-REFUSED(cuGraphExecMemsetNodeSetParams, "cuGraphExecMemsetNodeSetParams", feature4)
-REFUSED(cuGraphExecNodeSetParams, "cuGraphExecNodeSetParams", feature4)
-REFUSED(cuGraphExecUpdate, "cuGraphExecUpdate", feature4)
-REFUSED(cuGraphExecUpdate_v2, "cuGraphExecUpdate", feature4)
-REFUSED(cuGraphGetEdges, "cuGraphGetEdges", feature4)
-REFUSED(cuGraphGetEdges_v2, "cuGraphGetEdges", feature4)
-REFUSED(cuGraphGetNodes, "cuGraphGetNodes", feature4)
-REFUSED(cuGraphGetRootNodes, "cuGraphGetRootNodes", feature4)
-REFUSED(cuGraphHostNodeGetParams, "cuGraphHostNodeGetParams", feature4)
-REFUSED(cuGraphHostNodeSetParams, "cuGraphHostNodeSetParams", feature4)
-REFUSED(cuGraphInstantiate, "cuGraphInstantiate", feature4)
-REFUSED(cuGraphInstantiateWithFlags, "cuGraphInstantiateWithFlags", feature4)
-REFUSED(cuGraphInstantiateWithParams, "cuGraphInstantiateWithParams", feature4)
-REFUSED(cuGraphInstantiateWithParams_ptsz, "cuGraphInstantiateWithParams", feature4)
-REFUSED(cuGraphInstantiate_v2, "cuGraphInstantiate", feature4)
-REFUSED(cuGraphKernelNodeCopyAttributes, "cuGraphKernelNodeCopyAttributes", feature4)
-REFUSED(cuGraphKernelNodeGetAttribute, "cuGraphKernelNodeGetAttribute", feature4)
-REFUSED(cuGraphKernelNodeGetParams, "cuGraphKernelNodeGetParams", feature4)
-REFUSED(cuGraphKernelNodeGetParams_v2, "cuGraphKernelNodeGetParams", feature4)
-REFUSED(cuGraphKernelNodeSetAttribute, "cuGraphKernelNodeSetAttribute", feature4)
-REFUSED(cuGraphKernelNodeSetParams, "cuGraphKernelNodeSetParams", feature4)
-REFUSED(cuGraphKernelNodeSetParams_v2, "cuGraphKernelNodeSetParams", feature4)
-REFUSED(cuGraphLaunch, "cuGraphLaunch", feature4)
-REFUSED(cuGraphLaunch_ptsz, "cuGraphLaunch", feature4)
-REFUSED(cuGraphMemAllocNodeGetParams, "cuGraphMemAllocNodeGetParams", feature4)
-REFUSED(cuGraphMemFreeNodeGetParams, "cuGraphMemFreeNodeGetParams", feature4)
-REFUSED(cuGraphMemcpyNodeGetParams, "cuGraphMemcpyNodeGetParams", feature4)
-REFUSED(cuGraphMemcpyNodeSetParams, "cuGraphMemcpyNodeSetParams", feature4)
-REFUSED(cuGraphMemsetNodeGetParams, "cuGraphMemsetNodeGetParams", feature4)
-REFUSED(cuGraphMemsetNodeSetParams, "cuGraphMemsetNodeSetParams", feature4)
-REFUSED(cuGraphNodeFindInClone, "cuGraphNodeFindInClone", feature4)
-REFUSED(cuGraphNodeGetDependencies, "cuGraphNodeGetDependencies", feature4)
-REFUSED(cuGraphNodeGetDependencies_v2, "cuGraphNodeGetDependencies", feature4)
-REFUSED(cuGraphNodeGetDependentNodes, "cuGraphNodeGetDependentNodes", feature4)
-REFUSED(cuGraphNodeGetDependentNodes_v2, "cuGraphNodeGetDependentNodes", feature4)
-REFUSED(cuGraphNodeGetEnabled, "cuGraphNodeGetEnabled", feature4)
-REFUSED(cuGraphNodeGetType, "cuGraphNodeGetType", feature4)
-REFUSED(cuGraphNodeSetEnabled, "cuGraphNodeSetEnabled", feature4)
-REFUSED(cuGraphNodeSetParams, "cuGraphNodeSetParams", feature4)
-REFUSED(cuGraphReleaseUserObject, "cuGraphReleaseUserObject", feature4)
-REFUSED(cuGraphRemoveDependencies, "cuGraphRemoveDependencies", feature4)
-REFUSED(cuGraphRemoveDependencies_v2, "cuGraphRemoveDependencies", feature4)
-REFUSED(cuGraphRetainUserObject, "cuGraphRetainUserObject", feature4)
-REFUSED(cuGraphUpload, "cuGraphUpload", feature4)
-REFUSED(cuGraphUpload_ptsz, "cuGraphUpload", feature4)
-REFUSED(cuStreamBeginCapture, "cuStreamBeginCapture", feature4)
-REFUSED(cuStreamBeginCaptureToGraph, "cuStreamBeginCaptureToGraph", feature4)
-REFUSED(cuStreamBeginCaptureToGraph_ptsz, "cuStreamBeginCaptureToGraph", feature4)
-REFUSED(cuStreamBeginCapture_ptsz, "cuStreamBeginCapture", feature4)
-REFUSED(cuStreamBeginCapture_v2, "cuStreamBeginCapture", feature4)
-REFUSED(cuStreamBeginCapture_v2_ptsz, "cuStreamBeginCapture", feature4)
-REFUSED(cuStreamEndCapture, "cuStreamEndCapture", feature4)
-REFUSED(cuStreamEndCapture_ptsz, "cuStreamEndCapture", feature4)
-REFUSED(cuStreamUpdateCaptureDependencies, "cuStreamUpdateCaptureDependencies", feature4)
-REFUSED(cuStreamUpdateCaptureDependencies_ptsz, "cuStreamUpdateCaptureDependencies", feature4)
-REFUSED(cuStreamUpdateCaptureDependencies_v2, "cuStreamUpdateCaptureDependencies", feature4)
-REFUSED(cuStreamUpdateCaptureDependencies_v2_ptsz, "cuStreamUpdateCaptureDependencies", feature4)
-REFUSED(cuUserObjectCreate, "cuUserObjectCreate", feature4)
-REFUSED(cuUserObjectRelease, "cuUserObjectRelease", feature4)
-REFUSED(cuUserObjectRetain, "cuUserObjectRetain", feature4)
 
-static struct feature feature5 = {.name = "sharing with graphics and video interfaces", .remedy = "pass the data through host memory"};
-REFUSED(cuDeviceGetLuid, "cuDeviceGetLuid", feature5)
-REFUSED(cuEGLStreamConsumerAcquireFrame, "cuEGLStreamConsumerAcquireFrame", feature5)
-REFUSED(cuEGLStreamConsumerConnect, "cuEGLStreamConsumerConnect", feature5)
-REFUSED(cuEGLStreamConsumerConnectWithFlags, "cuEGLStreamConsumerConnectWithFlags", feature5)
-REFUSED(cuEGLStreamConsumerDisconnect, "cuEGLStreamConsumerDisconnect", feature5)
-REFUSED(cuEGLStreamConsumerReleaseFrame, "cuEGLStreamConsumerReleaseFrame", feature5)
-REFUSED(cuEGLStreamProducerConnect, "cuEGLStreamProducerConnect", feature5)
-REFUSED(cuEGLStreamProducerDisconnect, "cuEGLStreamProducerDisconnect", feature5)
-REFUSED(cuEGLStreamProducerPresentFrame, "cuEGLStreamProducerPresentFrame", feature5)
-REFUSED(cuEGLStreamProducerReturnFrame, "cuEGLStreamProducerReturnFrame", feature5)
-REFUSED(cuGLCtxCreate, "cuGLCtxCreate", feature5)
-REFUSED(cuGLCtxCreate_v2, "cuGLCtxCreate", feature5)
-REFUSED(cuGLGetDevices, "cuGLGetDevices", feature5)
-REFUSED(cuGLGetDevices_v2, "cuGLGetDevices", feature5)
-REFUSED(cuGLInit, "cuGLInit", feature5)
-REFUSED(cuGLMapBufferObject, "cuGLMapBufferObject", feature5)
-REFUSED(cuGLMapBufferObjectAsync, "cuGLMapBufferObjectAsync", feature5)
-REFUSED(cuGLMapBufferObjectAsync_v2, "cuGLMapBufferObjectAsync", feature5)
-REFUSED(cuGLMapBufferObjectAsync_v2_ptsz, "cuGLMapBufferObjectAsync", feature5)
-REFUSED(cuGLMapBufferObject_v2, "cuGLMapBufferObject", feature5)
-REFUSED(cuGLMapBufferObject_v2_ptds, "cuGLMapBufferObject", feature5)
-REFUSED(cuGLRegisterBufferObject, "cuGLRegisterBufferObject", feature5)
-REFUSED(cuGLSetBufferObjectMapFlags, "cuGLSetBufferObjectMapFlags", feature5)
-REFUSED(cuGLUnmapBufferObject, "cuGLUnmapBufferObject", feature5)
-REFUSED(cuGLUnmapBufferObjectAsync, "cuGLUnmapBufferObjectAsync", feature5)
-REFUSED(cuGLUnregisterBufferObject, "cuGLUnregisterBufferObject", feature5)
-REFUSED(cuGraphicsEGLRegisterImage, "cuGraphicsEGLRegisterImage", feature5)
-REFUSED(cuGraphicsGLRegisterBuffer, "cuGraphicsGLRegisterBuffer", feature5)
-REFUSED(cuGraphicsGLRegisterImage, "cuGraphicsGLRegisterImage", feature5)
-REFUSED(cuGraphicsMapResources, "cuGraphicsMapResources", feature5)
-REFUSED(cuGraphicsMapResources_ptsz, "cuGraphicsMapResources", feature5)
-REFUSED(cuGraphicsResourceGetMappedEglFrame, "cuGraphicsResourceGetMappedEglFrame", feature5)
-REFUSED(cuGraphicsResourceGetMappedMipmappedArray, "cuGraphicsResourceGetMappedMipmappedArray", feature5)
-REFUSED(cuGraphicsResourceGetMappedPointer, "cuGraphicsResourceGetMappedPointer", feature5)
-REFUSED(cuGraphicsResourceGetMappedPointer_v2, "cuGraphicsResourceGetMappedPointer", feature5)
-REFUSED(cuGraphicsResourceSetMapFlags, "cuGraphicsResourceSetMapFlags", feature5)
-REFUSED(cuGraphicsResourceSetMapFlags_v2, "cuGraphicsResourceSetMapFlags", feature5)
-REFUSED(cuGraphicsSubResourceGetMappedArray, "cuGraphicsSubResourceGetMappedArray", feature5)
-REFUSED(cuGraphicsUnmapResources, "cuGraphicsUnmapResources", feature5)
-REFUSED(cuGraphicsUnmapResources_ptsz, "cuGraphicsUnmapResources", feature5)
-REFUSED(cuGraphicsUnregisterResource, "cuGraphicsUnregisterResource", feature5)
-REFUSED(cuGraphicsVDPAURegisterOutputSurface, "cuGraphicsVDPAURegisterOutputSurface", feature5)
-REFUSED(cuGraphicsVDPAURegisterVideoSurface, "cuGraphicsVDPAURegisterVideoSurface", feature5)
-REFUSED(cuVDPAUCtxCreate, "cuVDPAUCtxCreate", feature5)
-REFUSED(cuVDPAUCtxCreate_v2, "cuVDPAUCtxCreate", feature5)
-REFUSED(cuVDPAUGetDevice, "cuVDPAUGetDevice", feature5)
+static struct feature feature5 = {.name = "conditional nodes, and nodes that wait for values or semaphores", .remedy = "make the decision or the wait on the host, between two graphs"};
+REFUSED(cuGraphAddBatchMemOpNode, "cuGraphAddBatchMemOpNode", feature5)
+REFUSED(cuGraphBatchMemOpNodeGetParams, "cuGraphBatchMemOpNodeGetParams", feature5)
+REFUSED(cuGraphBatchMemOpNodeSetParams, "cuGraphBatchMemOpNodeSetParams", feature5)
+REFUSED(cuGraphConditionalHandleCreate, "cuGraphConditionalHandleCreate", feature5)
+REFUSED(cuGraphExecBatchMemOpNodeSetParams, "cuGraphExecBatchMemOpNodeSetParams", feature5)
 
-static struct feature feature6 = {.name = "memory that is mapped on several devices at once", .remedy = "copy between the devices"};
-REFUSED(cuMulticastAddDevice, "cuMulticastAddDevice", feature6)
-REFUSED(cuMulticastBindAddr, "cuMulticastBindAddr", feature6)
-REFUSED(cuMulticastBindMem, "cuMulticastBindMem", feature6)
-REFUSED(cuMulticastCreate, "cuMulticastCreate", feature6)
-REFUSED(cuMulticastGetGranularity, "cuMulticastGetGranularity", feature6)
-REFUSED(cuMulticastUnbind, "cuMulticastUnbind", feature6)
+static struct feature feature6 = {.name = "sharing with graphics and video interfaces", .remedy = "pass the data through host memory"};
+REFUSED(cuDeviceGetLuid, "cuDeviceGetLuid", feature6)
+REFUSED(cuEGLStreamConsumerAcquireFrame, "cuEGLStreamConsumerAcquireFrame", feature6)
+REFUSED(cuEGLStreamConsumerConnect, "cuEGLStreamConsumerConnect", feature6)
+REFUSED(cuEGLStreamConsumerConnectWithFlags, "cuEGLStreamConsumerConnectWithFlags", feature6)
+REFUSED(cuEGLStreamConsumerDisconnect, "cuEGLStreamConsumerDisconnect", feature6)
+REFUSED(cuEGLStreamConsumerReleaseFrame, "cuEGLStreamConsumerReleaseFrame", feature6)
+REFUSED(cuEGLStreamProducerConnect, "cuEGLStreamProducerConnect", feature6)
+REFUSED(cuEGLStreamProducerDisconnect, "cuEGLStreamProducerDisconnect", feature6)
+REFUSED(cuEGLStreamProducerPresentFrame, "cuEGLStreamProducerPresentFrame", feature6)
+REFUSED(cuEGLStreamProducerReturnFrame, "cuEGLStreamProducerReturnFrame", feature6)
+REFUSED(cuGLCtxCreate, "cuGLCtxCreate", feature6)
+REFUSED(cuGLCtxCreate_v2, "cuGLCtxCreate", feature6)
+REFUSED(cuGLGetDevices, "cuGLGetDevices", feature6)
+REFUSED(cuGLGetDevices_v2, "cuGLGetDevices", feature6)
+REFUSED(cuGLInit, "cuGLInit", feature6)
+REFUSED(cuGLMapBufferObject, "cuGLMapBufferObject", feature6)
+REFUSED(cuGLMapBufferObjectAsync, "cuGLMapBufferObjectAsync", feature6)
+REFUSED(cuGLMapBufferObjectAsync_v2, "cuGLMapBufferObjectAsync", feature6)
+REFUSED(cuGLMapBufferObjectAsync_v2_ptsz, "cuGLMapBufferObjectAsync", feature6)
+REFUSED(cuGLMapBufferObject_v2, "cuGLMapBufferObject", feature6)
+REFUSED(cuGLMapBufferObject_v2_ptds, "cuGLMapBufferObject", feature6)
+REFUSED(cuGLRegisterBufferObject, "cuGLRegisterBufferObject", feature6)
+REFUSED(cuGLSetBufferObjectMapFlags, "cuGLSetBufferObjectMapFlags", feature6)
+REFUSED(cuGLUnmapBufferObject, "cuGLUnmapBufferObject", feature6)
+REFUSED(cuGLUnmapBufferObjectAsync, "cuGLUnmapBufferObjectAsync", feature6)
+REFUSED(cuGLUnregisterBufferObject, "cuGLUnregisterBufferObject", feature6)
+REFUSED(cuGraphicsEGLRegisterImage, "cuGraphicsEGLRegisterImage", feature6)
+REFUSED(cuGraphicsGLRegisterBuffer, "cuGraphicsGLRegisterBuffer", feature6)
+REFUSED(cuGraphicsGLRegisterImage, "cuGraphicsGLRegisterImage", feature6)
+REFUSED(cuGraphicsMapResources, "cuGraphicsMapResources", feature6)
+REFUSED(cuGraphicsMapResources_ptsz, "cuGraphicsMapResources", feature6)
+REFUSED(cuGraphicsResourceGetMappedEglFrame, "cuGraphicsResourceGetMappedEglFrame", feature6)
+REFUSED(cuGraphicsResourceGetMappedMipmappedArray, "cuGraphicsResourceGetMappedMipmappedArray", feature6)
+REFUSED(cuGraphicsResourceGetMappedPointer, "cuGraphicsResourceGetMappedPointer", feature6)
+REFUSED(cuGraphicsResourceGetMappedPointer_v2, "cuGraphicsResourceGetMappedPointer", feature6)
+REFUSED(cuGraphicsResourceSetMapFlags, "cuGraphicsResourceSetMapFlags", feature6)
+REFUSED(cuGraphicsResourceSetMapFlags_v2, "cuGraphicsResourceSetMapFlags", feature6)
+REFUSED(cuGraphicsSubResourceGetMappedArray, "cuGraphicsSubResourceGetMappedArray", feature6)
+REFUSED(cuGraphicsUnmapResources, "cuGraphicsUnmapResources", feature6)
+REFUSED(cuGraphicsUnmapResources_ptsz, "cuGraphicsUnmapResources", feature6)
+REFUSED(cuGraphicsUnregisterResource, "cuGraphicsUnregisterResource", feature6)
+REFUSED(cuGraphicsVDPAURegisterOutputSurface, "cuGraphicsVDPAURegisterOutputSurface", feature6)
+REFUSED(cuGraphicsVDPAURegisterVideoSurface, "cuGraphicsVDPAURegisterVideoSurface", feature6)
+REFUSED(cuVDPAUCtxCreate, "cuVDPAUCtxCreate", feature6)
+REFUSED(cuVDPAUCtxCreate_v2, "cuVDPAUCtxCreate", feature6)
+REFUSED(cuVDPAUGetDevice, "cuVDPAUGetDevice", feature6)
 
-static struct feature feature7 = {.name = "texture and surface references", .remedy = "use texture and surface objects"};
-REFUSED(cuModuleGetSurfRef, "cuModuleGetSurfRef", feature7)
-REFUSED(cuModuleGetTexRef, "cuModuleGetTexRef", feature7)
-REFUSED(cuParamSetTexRef, "cuParamSetTexRef", feature7)
-REFUSED(cuSurfRefGetArray, "cuSurfRefGetArray", feature7)
-REFUSED(cuSurfRefSetArray, "cuSurfRefSetArray", feature7)
-REFUSED(cuTexRefCreate, "cuTexRefCreate", feature7)
-REFUSED(cuTexRefDestroy, "cuTexRefDestroy", feature7)
-REFUSED(cuTexRefGetAddress, "cuTexRefGetAddress", feature7)
-REFUSED(cuTexRefGetAddressMode, "cuTexRefGetAddressMode", feature7)
-REFUSED(cuTexRefGetAddress_v2, "cuTexRefGetAddress", feature7)
-REFUSED(cuTexRefGetArray, "cuTexRefGetArray", feature7)
-REFUSED(cuTexRefGetBorderColor, "cuTexRefGetBorderColor", feature7)
-REFUSED(cuTexRefGetFilterMode, "cuTexRefGetFilterMode", feature7)
-REFUSED(cuTexRefGetFlags, "cuTexRefGetFlags", feature7)
-REFUSED(cuTexRefGetFormat, "cuTexRefGetFormat", feature7)
-REFUSED(cuTexRefGetMaxAnisotropy, "cuTexRefGetMaxAnisotropy", feature7)
-REFUSED(cuTexRefGetMipmapFilterMode, "cuTexRefGetMipmapFilterMode", feature7)
-REFUSED(cuTexRefGetMipmapLevelBias, "cuTexRefGetMipmapLevelBias", feature7)
-REFUSED(cuTexRefGetMipmapLevelClamp, "cuTexRefGetMipmapLevelClamp", feature7)
-REFUSED(cuTexRefGetMipmappedArray, "cuTexRefGetMipmappedArray", feature7)
-REFUSED(cuTexRefSetAddress, "cuTexRefSetAddress", feature7)
-REFUSED(cuTexRefSetAddress2D, "cuTexRefSetAddress2D", feature7)
-REFUSED(cuTexRefSetAddress2D_v2, "cuTexRefSetAddress2D", feature7)
-REFUSED(cuTexRefSetAddress2D_v3, "cuTexRefSetAddress2D", feature7)
-REFUSED(cuTexRefSetAddressMode, "cuTexRefSetAddressMode", feature7)
-REFUSED(cuTexRefSetAddress_v2, "cuTexRefSetAddress", feature7)
-REFUSED(cuTexRefSetArray, "cuTexRefSetArray", feature7)
-REFUSED(cuTexRefSetBorderColor, "cuTexRefSetBorderColor", feature7)
-REFUSED(cuTexRefSetFilterMode, "cuTexRefSetFilterMode", feature7)
-REFUSED(cuTexRefSetFlags, "cuTexRefSetFlags", feature7)
-REFUSED(cuTexRefSetFormat, "cuTexRefSetFormat", feature7)
-REFUSED(cuTexRefSetMaxAnisotropy, "cuTexRefSetMaxAnisotropy", feature7)
-REFUSED(cuTexRefSetMipmapFilterMode, "cuTexRefSetMipmapFilterMode", feature7)
-REFUSED(cuTexRefSetMipmapLevelBias, "cuTexRefSetMipmapLevelBias", feature7)
-REFUSED(cuTexRefSetMipmapLevelClamp, "cuTexRefSetMipmapLevelClamp", feature7)
-REFUSED(cuTexRefSetMipmappedArray, "cuTexRefSetMipmappedArray", feature7)
+static struct feature feature7 = {.name = "memory that is mapped on several devices at once", .remedy = "copy between the devices"};
+REFUSED(cuMulticastAddDevice, "cuMulticastAddDevice", feature7)
+REFUSED(cuMulticastBindAddr, "cuMulticastBindAddr", feature7)
+REFUSED(cuMulticastBindMem, "cuMulticastBindMem", feature7)
+REFUSED(cuMulticastCreate, "cuMulticastCreate", feature7)
+REFUSED(cuMulticastGetGranularity, "cuMulticastGetGranularity", feature7)
+REFUSED(cuMulticastUnbind, "cuMulticastUnbind", feature7)
 
-static struct feature feature8 = {.name = "mipmapped, sparse and planar arrays", .remedy = "use plain arrays"};
-REFUSED(cuArrayGetMemoryRequirements, "cuArrayGetMemoryRequirements", feature8)
-REFUSED(cuArrayGetPlane, "cuArrayGetPlane", feature8)
-REFUSED(cuArrayGetSparseProperties, "cuArrayGetSparseProperties", feature8)
-REFUSED(cuMemMapArrayAsync, "cuMemMapArrayAsync", feature8)
-REFUSED(cuMemMapArrayAsync_ptsz, "cuMemMapArrayAsync", feature8)
-REFUSED(cuMipmappedArrayCreate, "cuMipmappedArrayCreate", feature8)
-REFUSED(cuMipmappedArrayDestroy, "cuMipmappedArrayDestroy", feature8)
-REFUSED(cuMipmappedArrayGetLevel, "cuMipmappedArrayGetLevel", feature8)
-REFUSED(cuMipmappedArrayGetMemoryRequirements, "cuMipmappedArrayGetMemoryRequirements", feature8)
-REFUSED(cuMipmappedArrayGetSparseProperties, "cuMipmappedArrayGetSparseProperties", feature8)
+static struct feature feature8 = {.name = "texture and surface references", .remedy = "use texture and surface objects"};
+REFUSED(cuModuleGetSurfRef, "cuModuleGetSurfRef", feature8)
+REFUSED(cuModuleGetTexRef, "cuModuleGetTexRef", feature8)
+REFUSED(cuParamSetTexRef, "cuParamSetTexRef", feature8)
+REFUSED(cuSurfRefGetArray, "cuSurfRefGetArray", feature8)
+REFUSED(cuSurfRefSetArray, "cuSurfRefSetArray", feature8)
+REFUSED(cuTexRefCreate, "cuTexRefCreate", feature8)
+REFUSED(cuTexRefDestroy, "cuTexRefDestroy", feature8)
+REFUSED(cuTexRefGetAddress, "cuTexRefGetAddress", feature8)
+REFUSED(cuTexRefGetAddressMode, "cuTexRefGetAddressMode", feature8)
+REFUSED(cuTexRefGetAddress_v2, "cuTexRefGetAddress", feature8)
+REFUSED(cuTexRefGetArray, "cuTexRefGetArray", feature8)
+REFUSED(cuTexRefGetBorderColor, "cuTexRefGetBorderColor", feature8)
+REFUSED(cuTexRefGetFilterMode, "cuTexRefGetFilterMode", feature8)
+REFUSED(cuTexRefGetFlags, "cuTexRefGetFlags", feature8)
+REFUSED(cuTexRefGetFormat, "cuTexRefGetFormat", feature8)
+REFUSED(cuTexRefGetMaxAnisotropy, "cuTexRefGetMaxAnisotropy", feature8)
+REFUSED(cuTexRefGetMipmapFilterMode, "cuTexRefGetMipmapFilterMode", feature8)
+REFUSED(cuTexRefGetMipmapLevelBias, "cuTexRefGetMipmapLevelBias", feature8)
+REFUSED(cuTexRefGetMipmapLevelClamp, "cuTexRefGetMipmapLevelClamp", feature8)
+REFUSED(cuTexRefGetMipmappedArray, "cuTexRefGetMipmappedArray", feature8)
+REFUSED(cuTexRefSetAddress, "cuTexRefSetAddress", feature8)
+REFUSED(cuTexRefSetAddress2D, "cuTexRefSetAddress2D", feature8)
+REFUSED(cuTexRefSetAddress2D_v2, "cuTexRefSetAddress2D", feature8)
+REFUSED(cuTexRefSetAddress2D_v3, "cuTexRefSetAddress2D", feature8)
+REFUSED(cuTexRefSetAddressMode, "cuTexRefSetAddressMode", feature8)
+REFUSED(cuTexRefSetAddress_v2, "cuTexRefSetAddress", feature8)
+REFUSED(cuTexRefSetArray, "cuTexRefSetArray", feature8)
+REFUSED(cuTexRefSetBorderColor, "cuTexRefSetBorderColor", feature8)
+REFUSED(cuTexRefSetFilterMode, "cuTexRefSetFilterMode", feature8)
+REFUSED(cuTexRefSetFlags, "cuTexRefSetFlags", feature8)
+REFUSED(cuTexRefSetFormat, "cuTexRefSetFormat", feature8)
+REFUSED(cuTexRefSetMaxAnisotropy, "cuTexRefSetMaxAnisotropy", feature8)
+REFUSED(cuTexRefSetMipmapFilterMode, "cuTexRefSetMipmapFilterMode", feature8)
+REFUSED(cuTexRefSetMipmapLevelBias, "cuTexRefSetMipmapLevelBias", feature8)
+REFUSED(cuTexRefSetMipmapLevelClamp, "cuTexRefSetMipmapLevelClamp", feature8)
+REFUSED(cuTexRefSetMipmappedArray, "cuTexRefSetMipmappedArray", feature8)
 
-static struct feature feature9 = {.name = "values that a stream waits for or writes", .remedy = "order the streams with events"};
-REFUSED(cuStreamBatchMemOp, "cuStreamBatchMemOp", feature9)
-REFUSED(cuStreamBatchMemOp_ptsz, "cuStreamBatchMemOp", feature9)
-REFUSED(cuStreamBatchMemOp_v2, "cuStreamBatchMemOp", feature9)
-REFUSED(cuStreamBatchMemOp_v2_ptsz, "cuStreamBatchMemOp", feature9)
-REFUSED(cuStreamWaitValue32, "cuStreamWaitValue32", feature9)
-REFUSED(cuStreamWaitValue32_ptsz, "cuStreamWaitValue32", feature9)
-REFUSED(cuStreamWaitValue32_v2, "cuStreamWaitValue32", feature9)
-REFUSED(cuStreamWaitValue32_v2_ptsz, "cuStreamWaitValue32", feature9)
-REFUSED(cuStreamWaitValue64, "cuStreamWaitValue64", feature9)
-REFUSED(cuStreamWaitValue64_ptsz, "cuStreamWaitValue64", feature9)
-REFUSED(cuStreamWaitValue64_v2, "cuStreamWaitValue64", feature9)
-REFUSED(cuStreamWaitValue64_v2_ptsz, "cuStreamWaitValue64", feature9)
-REFUSED(cuStreamWriteValue32, "cuStreamWriteValue32", feature9)
-REFUSED(cuStreamWriteValue32_ptsz, "cuStreamWriteValue32", feature9)
-REFUSED(cuStreamWriteValue32_v2, "cuStreamWriteValue32", feature9)
-REFUSED(cuStreamWriteValue32_v2_ptsz, "cuStreamWriteValue32", feature9)
-REFUSED(cuStreamWriteValue64, "cuStreamWriteValue64", feature9)
-REFUSED(cuStreamWriteValue64_ptsz, "cuStreamWriteValue64", feature9)
-REFUSED(cuStreamWriteValue64_v2, "cuStreamWriteValue64", feature9)
-REFUSED(cuStreamWriteValue64_v2_ptsz, "cuStreamWriteValue64", feature9)
+static struct feature feature9 = {.name = "mipmapped, sparse and planar arrays", .remedy = "use plain arrays"};
+REFUSED(cuArrayGetMemoryRequirements, "cuArrayGetMemoryRequirements", feature9)
+REFUSED(cuArrayGetPlane, "cuArrayGetPlane", feature9)
+REFUSED(cuArrayGetSparseProperties, "cuArrayGetSparseProperties", feature9)
+REFUSED(cuMemMapArrayAsync, "cuMemMapArrayAsync", feature9)
+REFUSED(cuMemMapArrayAsync_ptsz, "cuMemMapArrayAsync", feature9)
+REFUSED(cuMipmappedArrayCreate, "cuMipmappedArrayCreate", feature9)
+REFUSED(cuMipmappedArrayDestroy, "cuMipmappedArrayDestroy", feature9)
+REFUSED(cuMipmappedArrayGetLevel, "cuMipmappedArrayGetLevel", feature9)
+REFUSED(cuMipmappedArrayGetMemoryRequirements, "cuMipmappedArrayGetMemoryRequirements", feature9)
+REFUSED(cuMipmappedArrayGetSparseProperties, "cuMipmappedArrayGetSparseProperties", feature9)
 
-static struct feature feature10 = {.name = "batched copies", .remedy = "make each copy with a call of its own"};
-REFUSED(cuMemBatchDecompressAsync, "cuMemBatchDecompressAsync", feature10)
-REFUSED(cuMemBatchDecompressAsync_ptsz, "cuMemBatchDecompressAsync", feature10)
-REFUSED(cuMemcpy3DBatchAsync, "cuMemcpy3DBatchAsync", feature10)
-REFUSED(cuMemcpy3DBatchAsync_ptsz, "cuMemcpy3DBatchAsync", feature10)
-REFUSED(cuMemcpy3DBatchAsync_v2, "cuMemcpy3DBatchAsync", feature10)
-REFUSED(cuMemcpy3DBatchAsync_v2_ptsz, "cuMemcpy3DBatchAsync", feature10)
-REFUSED(cuMemcpyBatchAsync, "cuMemcpyBatchAsync", feature10)
-REFUSED(cuMemcpyBatchAsync_ptsz, "cuMemcpyBatchAsync", feature10)
-REFUSED(cuMemcpyBatchAsync_v2, "cuMemcpyBatchAsync", feature10)
-REFUSED(cuMemcpyBatchAsync_v2_ptsz, "cuMemcpyBatchAsync", feature10)
+static struct feature feature10 = {.name = "values that a stream waits for or writes", .remedy = "order the streams with events"};
+REFUSED(cuStreamBatchMemOp, "cuStreamBatchMemOp", feature10)
+REFUSED(cuStreamBatchMemOp_ptsz, "cuStreamBatchMemOp", feature10)
+REFUSED(cuStreamBatchMemOp_v2, "cuStreamBatchMemOp", feature10)
+REFUSED(cuStreamBatchMemOp_v2_ptsz, "cuStreamBatchMemOp", feature10)
+REFUSED(cuStreamWaitValue32, "cuStreamWaitValue32", feature10)
+REFUSED(cuStreamWaitValue32_ptsz, "cuStreamWaitValue32", feature10)
+REFUSED(cuStreamWaitValue32_v2, "cuStreamWaitValue32", feature10)
+REFUSED(cuStreamWaitValue32_v2_ptsz, "cuStreamWaitValue32", feature10)
+REFUSED(cuStreamWaitValue64, "cuStreamWaitValue64", feature10)
+REFUSED(cuStreamWaitValue64_ptsz, "cuStreamWaitValue64", feature10)
+REFUSED(cuStreamWaitValue64_v2, "cuStreamWaitValue64", feature10)
+REFUSED(cuStreamWaitValue64_v2_ptsz, "cuStreamWaitValue64", feature10)
+REFUSED(cuStreamWriteValue32, "cuStreamWriteValue32", feature10)
+REFUSED(cuStreamWriteValue32_ptsz, "cuStreamWriteValue32", feature10)
+REFUSED(cuStreamWriteValue32_v2, "cuStreamWriteValue32", feature10)
+REFUSED(cuStreamWriteValue32_v2_ptsz, "cuStreamWriteValue32", feature10)
+REFUSED(cuStreamWriteValue64, "cuStreamWriteValue64", feature10)
+REFUSED(cuStreamWriteValue64_ptsz, "cuStreamWriteValue64", feature10)
+REFUSED(cuStreamWriteValue64_v2, "cuStreamWriteValue64", feature10)
+REFUSED(cuStreamWriteValue64_v2_ptsz, "cuStreamWriteValue64", feature10)
 
-static struct feature feature11 = {.name = "partitions of a device", .remedy = "use an ordinary context"};
-REFUSED(cuCtxFromGreenCtx, "cuCtxFromGreenCtx", feature11)
-REFUSED(cuCtxGetDevResource, "cuCtxGetDevResource", feature11)
-REFUSED(cuCtxGetExecAffinity, "cuCtxGetExecAffinity", feature11)
-REFUSED(cuCtxRecordEvent, "cuCtxRecordEvent", feature11)
-REFUSED(cuCtxWaitEvent, "cuCtxWaitEvent", feature11)
-REFUSED(cuDevResourceGenerateDesc, "cuDevResourceGenerateDesc", feature11)
-REFUSED(cuDevSmResourceSplitByCount, "cuDevSmResourceSplitByCount", feature11)
-REFUSED(cuDeviceGetDevResource, "cuDeviceGetDevResource", feature11)
-REFUSED(cuDeviceGetExecAffinitySupport, "cuDeviceGetExecAffinitySupport", feature11)
-REFUSED(cuGreenCtxCreate, "cuGreenCtxCreate", feature11)
-REFUSED(cuGreenCtxDestroy, "cuGreenCtxDestroy", feature11)
-REFUSED(cuGreenCtxGetDevResource, "cuGreenCtxGetDevResource", feature11)
-REFUSED(cuGreenCtxGetId, "cuGreenCtxGetId", feature11)
-REFUSED(cuGreenCtxRecordEvent, "cuGreenCtxRecordEvent", feature11)
-REFUSED(cuGreenCtxStreamCreate, "cuGreenCtxStreamCreate", feature11)
-REFUSED(cuGreenCtxWaitEvent, "cuGreenCtxWaitEvent", feature11)
-REFUSED(cuStreamGetGreenCtx, "cuStreamGetGreenCtx", feature11)
+static struct feature feature11 = {.name = "batched copies", .remedy = "make each copy with a call of its own"};
+REFUSED(cuMemBatchDecompressAsync, "cuMemBatchDecompressAsync", feature11)
+REFUSED(cuMemBatchDecompressAsync_ptsz, "cuMemBatchDecompressAsync", feature11)
+REFUSED(cuMemcpy3DBatchAsync, "cuMemcpy3DBatchAsync", feature11)
+REFUSED(cuMemcpy3DBatchAsync_ptsz, "cuMemcpy3DBatchAsync", feature11)
+REFUSED(cuMemcpy3DBatchAsync_v2, "cuMemcpy3DBatchAsync", feature11)
+REFUSED(cuMemcpy3DBatchAsync_v2_ptsz, "cuMemcpy3DBatchAsync", feature11)
+REFUSED(cuMemcpyBatchAsync, "cuMemcpyBatchAsync", feature11)
+REFUSED(cuMemcpyBatchAsync_ptsz, "cuMemcpyBatchAsync", feature11)
+REFUSED(cuMemcpyBatchAsync_v2, "cuMemcpyBatchAsync", feature11)
+REFUSED(cuMemcpyBatchAsync_v2_ptsz, "cuMemcpyBatchAsync", feature11)
 
-static struct feature feature12 = {.name = "launches on several devices at once", .remedy = "launch on each device separately"};
-REFUSED(cuLaunchCooperativeKernelMultiDevice, "cuLaunchCooperativeKernelMultiDevice", feature12)
+static struct feature feature12 = {.name = "partitions of a device", .remedy = "use an ordinary context"};
+REFUSED(cuCtxFromGreenCtx, "cuCtxFromGreenCtx", feature12)
+REFUSED(cuCtxGetDevResource, "cuCtxGetDevResource", feature12)
+REFUSED(cuCtxGetExecAffinity, "cuCtxGetExecAffinity", feature12)
+REFUSED(cuCtxRecordEvent, "cuCtxRecordEvent", feature12)
+REFUSED(cuCtxWaitEvent, "cuCtxWaitEvent", feature12)
+REFUSED(cuDevResourceGenerateDesc, "cuDevResourceGenerateDesc", feature12)
+REFUSED(cuDevSmResourceSplitByCount, "cuDevSmResourceSplitByCount", feature12)
+REFUSED(cuDeviceGetDevResource, "cuDeviceGetDevResource", feature12)
+REFUSED(cuDeviceGetExecAffinitySupport, "cuDeviceGetExecAffinitySupport", feature12)
+REFUSED(cuGreenCtxCreate, "cuGreenCtxCreate", feature12)
+REFUSED(cuGreenCtxDestroy, "cuGreenCtxDestroy", feature12)
+REFUSED(cuGreenCtxGetDevResource, "cuGreenCtxGetDevResource", feature12)
+REFUSED(cuGreenCtxGetId, "cuGreenCtxGetId", feature12)
+REFUSED(cuGreenCtxRecordEvent, "cuGreenCtxRecordEvent", feature12)
+REFUSED(cuGreenCtxStreamCreate, "cuGreenCtxStreamCreate", feature12)
+REFUSED(cuGreenCtxWaitEvent, "cuGreenCtxWaitEvent", feature12)
+REFUSED(cuStreamGetGreenCtx, "cuStreamGetGreenCtx", feature12)
 
-static struct feature feature13 = {.name = "the driver's own checkpoints, core dumps, logs and notifications", .remedy = "leave the call out"};
-REFUSED(cuCheckpointProcessCheckpoint, "cuCheckpointProcessCheckpoint", feature13)
-REFUSED(cuCheckpointProcessGetRestoreThreadId, "cuCheckpointProcessGetRestoreThreadId", feature13)
-REFUSED(cuCheckpointProcessGetState, "cuCheckpointProcessGetState", feature13)
-REFUSED(cuCheckpointProcessLock, "cuCheckpointProcessLock", feature13)
-REFUSED(cuCheckpointProcessRestore, "cuCheckpointProcessRestore", feature13)
-REFUSED(cuCheckpointProcessUnlock, "cuCheckpointProcessUnlock", feature13)
-REFUSED(cuCoredumpGetAttribute, "cuCoredumpGetAttribute", feature13)
-REFUSED(cuCoredumpGetAttributeGlobal, "cuCoredumpGetAttributeGlobal", feature13)
-REFUSED(cuCoredumpSetAttribute, "cuCoredumpSetAttribute", feature13)
-REFUSED(cuCoredumpSetAttributeGlobal, "cuCoredumpSetAttributeGlobal", feature13)
-REFUSED(cuDeviceRegisterAsyncNotification, "cuDeviceRegisterAsyncNotification", feature13)
-REFUSED(cuDeviceUnregisterAsyncNotification, "cuDeviceUnregisterAsyncNotification", feature13)
-REFUSED(cuLogsCurrent, "cuLogsCurrent", feature13)
-REFUSED(cuLogsDumpToFile, "cuLogsDumpToFile", feature13)
-REFUSED(cuLogsDumpToMemory, "cuLogsDumpToMemory", feature13)
-REFUSED(cuLogsRegisterCallback, "cuLogsRegisterCallback", feature13)
-REFUSED(cuLogsUnregisterCallback, "cuLogsUnregisterCallback", feature13)
-REFUSED(cuProfilerInitialize, "cuProfilerInitialize", feature13)
+static struct feature feature13 = {.name = "launches on several devices at once", .remedy = "launch on each device separately"};
+REFUSED(cuLaunchCooperativeKernelMultiDevice, "cuLaunchCooperativeKernelMultiDevice", feature13)
 
-static struct feature feature14 = {.name = "the debugger's interface", .remedy = "debug the program without Durans"};
-REFUSED(cudbgApiAttach, "cudbgApiAttach", feature14)
-REFUSED(cudbgApiDetach, "cudbgApiDetach", feature14)
-REFUSED(cudbgApiInit, "cudbgApiInit", feature14)
-REFUSED(cudbgGetAPI, "cudbgGetAPI", feature14)
-REFUSED(cudbgGetAPIVersion, "cudbgGetAPIVersion", feature14)
-REFUSED(cudbgMain, "cudbgMain", feature14)
-REFUSED(cudbgReportDriverApiError, "cudbgReportDriverApiError", feature14)
-REFUSED(cudbgReportDriverInternalError, "cudbgReportDriverInternalError", feature14)
+static struct feature feature14 = {.name = "the driver's own checkpoints, core dumps, logs and notifications", .remedy = "leave the call out"};
+REFUSED(cuCheckpointProcessCheckpoint, "cuCheckpointProcessCheckpoint", feature14)
+REFUSED(cuCheckpointProcessGetRestoreThreadId, "cuCheckpointProcessGetRestoreThreadId", feature14)
+REFUSED(cuCheckpointProcessGetState, "cuCheckpointProcessGetState", feature14)
+REFUSED(cuCheckpointProcessLock, "cuCheckpointProcessLock", feature14)
+REFUSED(cuCheckpointProcessRestore, "cuCheckpointProcessRestore", feature14)
+REFUSED(cuCheckpointProcessUnlock, "cuCheckpointProcessUnlock", feature14)
+REFUSED(cuCoredumpGetAttribute, "cuCoredumpGetAttribute", feature14)
+REFUSED(cuCoredumpGetAttributeGlobal, "cuCoredumpGetAttributeGlobal", feature14)
+REFUSED(cuCoredumpSetAttribute, "cuCoredumpSetAttribute", feature14)
+REFUSED(cuCoredumpSetAttributeGlobal, "cuCoredumpSetAttributeGlobal", feature14)
+REFUSED(cuDeviceRegisterAsyncNotification, "cuDeviceRegisterAsyncNotification", feature14)
+REFUSED(cuDeviceUnregisterAsyncNotification, "cuDeviceUnregisterAsyncNotification", feature14)
+REFUSED(cuLogsCurrent, "cuLogsCurrent", feature14)
+REFUSED(cuLogsDumpToFile, "cuLogsDumpToFile", feature14)
+REFUSED(cuLogsDumpToMemory, "cuLogsDumpToMemory", feature14)
+REFUSED(cuLogsRegisterCallback, "cuLogsRegisterCallback", feature14)
+REFUSED(cuLogsUnregisterCallback, "cuLogsUnregisterCallback", feature14)
+REFUSED(cuProfilerInitialize, "cuProfilerInitialize", feature14)
 
-static struct feature feature15 = {.name = "this query", .remedy = "ask with cuDeviceGetAttribute or cuDeviceGetMemPool"};
-REFUSED(cuDeviceGetHostAtomicCapabilities, "cuDeviceGetHostAtomicCapabilities", feature15)
-REFUSED(cuDeviceGetP2PAtomicCapabilities, "cuDeviceGetP2PAtomicCapabilities", feature15)
-REFUSED(cuDeviceGetProperties, "cuDeviceGetProperties", feature15)
-REFUSED(cuDeviceGetTexture1DLinearMaxWidth, "cuDeviceGetTexture1DLinearMaxWidth", feature15)
-REFUSED(cuMemGetDefaultMemPool, "cuMemGetDefaultMemPool", feature15)
-REFUSED(cuMemGetMemPool, "cuMemGetMemPool", feature15)
-REFUSED(cuMemSetMemPool, "cuMemSetMemPool", feature15)
+static struct feature feature15 = {.name = "the debugger's interface", .remedy = "debug the program without Durans"};
+REFUSED(cudbgApiAttach, "cudbgApiAttach", feature15)
+REFUSED(cudbgApiDetach, "cudbgApiDetach", feature15)
+REFUSED(cudbgApiInit, "cudbgApiInit", feature15)
+REFUSED(cudbgGetAPI, "cudbgGetAPI", feature15)
+REFUSED(cudbgGetAPIVersion, "cudbgGetAPIVersion", feature15)
+REFUSED(cudbgMain, "cudbgMain", feature15)
+REFUSED(cudbgReportDriverApiError, "cudbgReportDriverApiError", feature15)
+REFUSED(cudbgReportDriverInternalError, "cudbgReportDriverInternalError", feature15)
 
-static struct feature feature16 = {.name = "the interface of CUDA 3.1 and earlier", .remedy = "rebuild the program with a later cuda.h"};
-REFUSED(cuArray3DCreate, "cuArray3DCreate", feature16)
-REFUSED(cuArray3DGetDescriptor, "cuArray3DGetDescriptor", feature16)
-REFUSED(cuArrayCreate, "cuArrayCreate", feature16)
-REFUSED(cuArrayGetDescriptor, "cuArrayGetDescriptor", feature16)
-REFUSED(cuCtxCreate, "cuCtxCreate", feature16)
-REFUSED(cuCtxDestroy, "cuCtxDestroy", feature16)
-REFUSED(cuCtxPopCurrent, "cuCtxPopCurrent", feature16)
-REFUSED(cuCtxPushCurrent, "cuCtxPushCurrent", feature16)
-REFUSED(cuDeviceTotalMem, "cuDeviceTotalMem", feature16)
-REFUSED(cuEventDestroy, "cuEventDestroy", feature16)
-REFUSED(cuLinkAddData, "cuLinkAddData", feature16)
-REFUSED(cuLinkAddFile, "cuLinkAddFile", feature16)
-REFUSED(cuLinkCreate, "cuLinkCreate", feature16)
-REFUSED(cuMemAlloc, "cuMemAlloc", feature16)
-REFUSED(cuMemAllocHost, "cuMemAllocHost", feature16)
-REFUSED(cuMemAllocPitch, "cuMemAllocPitch", feature16)
-REFUSED(cuMemFree, "cuMemFree", feature16)
-REFUSED(cuMemGetAddressRange, "cuMemGetAddressRange", feature16)
-REFUSED(cuMemGetInfo, "cuMemGetInfo", feature16)
-REFUSED(cuMemHostRegister, "cuMemHostRegister", feature16)
-REFUSED(cuMemcpy2D, "cuMemcpy2D", feature16)
-REFUSED(cuMemcpy2DAsync, "cuMemcpy2DAsync", feature16)
-REFUSED(cuMemcpy2DUnaligned, "cuMemcpy2DUnaligned", feature16)
-REFUSED(cuMemcpy3D, "cuMemcpy3D", feature16)
-REFUSED(cuMemcpy3DAsync, "cuMemcpy3DAsync", feature16)
-REFUSED(cuMemcpyAtoA, "cuMemcpyAtoA", feature16)
-REFUSED(cuMemcpyAtoD, "cuMemcpyAtoD", feature16)
-REFUSED(cuMemcpyAtoH, "cuMemcpyAtoH", feature16)
-REFUSED(cuMemcpyAtoHAsync, "cuMemcpyAtoHAsync", feature16)
-REFUSED(cuMemcpyDtoA, "cuMemcpyDtoA", feature16)
-REFUSED(cuMemcpyDtoD, "cuMemcpyDtoD", feature16)
-REFUSED(cuMemcpyDtoDAsync, "cuMemcpyDtoDAsync", feature16)
-REFUSED(cuMemcpyDtoH, "cuMemcpyDtoH", feature16)
-REFUSED(cuMemcpyDtoHAsync, "cuMemcpyDtoHAsync", feature16)
-REFUSED(cuMemcpyHtoA, "cuMemcpyHtoA", feature16)
-REFUSED(cuMemcpyHtoAAsync, "cuMemcpyHtoAAsync", feature16)
-REFUSED(cuMemcpyHtoD, "cuMemcpyHtoD", feature16)
-REFUSED(cuMemcpyHtoDAsync, "cuMemcpyHtoDAsync", feature16)
-REFUSED(cuMemsetD16, "cuMemsetD16", feature16)
-REFUSED(cuMemsetD2D16, "cuMemsetD2D16", feature16)
-REFUSED(cuMemsetD2D32, "cuMemsetD2D32", feature16)
-REFUSED(cuMemsetD2D8, "cuMemsetD2D8", feature16)
-REFUSED(cuMemsetD32, "cuMemsetD32", feature16)
-REFUSED(cuMemsetD8, "cuMemsetD8", feature16)
-REFUSED(cuModuleGetGlobal, "cuModuleGetGlobal", feature16)
-REFUSED(cuStreamDestroy, "cuStreamDestroy", feature16)
+static struct feature feature16 = {.name = "this query", .remedy = "ask with cuDeviceGetAttribute or cuDeviceGetMemPool"};
+REFUSED(cuDeviceGetHostAtomicCapabilities, "cuDeviceGetHostAtomicCapabilities", feature16)
+REFUSED(cuDeviceGetP2PAtomicCapabilities, "cuDeviceGetP2PAtomicCapabilities", feature16)
+REFUSED(cuDeviceGetProperties, "cuDeviceGetProperties", feature16)
+REFUSED(cuDeviceGetTexture1DLinearMaxWidth, "cuDeviceGetTexture1DLinearMaxWidth", feature16)
+REFUSED(cuMemGetDefaultMemPool, "cuMemGetDefaultMemPool", feature16)
+REFUSED(cuMemGetMemPool, "cuMemGetMemPool", feature16)
+REFUSED(cuMemSetMemPool, "cuMemSetMemPool", feature16)
+
+static struct feature feature17 = {.name = "the interface of CUDA 3.1 and earlier", .remedy = "rebuild the program with a later cuda.h"};
+REFUSED(cuArray3DCreate, "cuArray3DCreate", feature17)
+REFUSED(cuArray3DGetDescriptor, "cuArray3DGetDescriptor", feature17)
+REFUSED(cuArrayCreate, "cuArrayCreate", feature17)
+REFUSED(cuArrayGetDescriptor, "cuArrayGetDescriptor", feature17)
+REFUSED(cuCtxCreate, "cuCtxCreate", feature17)
+REFUSED(cuCtxDestroy, "cuCtxDestroy", feature17)
+REFUSED(cuCtxPopCurrent, "cuCtxPopCurrent", feature17)
+REFUSED(cuCtxPushCurrent, "cuCtxPushCurrent", feature17)
+REFUSED(cuDeviceTotalMem, "cuDeviceTotalMem", feature17)
+REFUSED(cuEventDestroy, "cuEventDestroy", feature17)
+REFUSED(cuLinkAddData, "cuLinkAddData", feature17)
+REFUSED(cuLinkAddFile, "cuLinkAddFile", feature17)
+REFUSED(cuLinkCreate, "cuLinkCreate", feature17)
+REFUSED(cuMemAlloc, "cuMemAlloc", feature17)
+REFUSED(cuMemAllocHost, "cuMemAllocHost", feature17)
+REFUSED(cuMemAllocPitch, "cuMemAllocPitch", feature17)
+REFUSED(cuMemFree, "cuMemFree", feature17)
+REFUSED(cuMemGetAddressRange, "cuMemGetAddressRange", feature17)
+REFUSED(cuMemGetInfo, "cuMemGetInfo", feature17)
+REFUSED(cuMemHostRegister, "cuMemHostRegister", feature17)
+REFUSED(cuMemcpy2D, "cuMemcpy2D", feature17)
+REFUSED(cuMemcpy2DAsync, "cuMemcpy2DAsync", feature17)
+REFUSED(cuMemcpy2DUnaligned, "cuMemcpy2DUnaligned", feature17)
+REFUSED(cuMemcpy3D, "cuMemcpy3D", feature17)
+REFUSED(cuMemcpy3DAsync, "cuMemcpy3DAsync", feature17)
+REFUSED(cuMemcpyAtoA, "cuMemcpyAtoA", feature17)
+REFUSED(cuMemcpyAtoD, "cuMemcpyAtoD", feature17)
+REFUSED(cuMemcpyAtoH, "cuMemcpyAtoH", feature17)
+REFUSED(cuMemcpyAtoHAsync, "cuMemcpyAtoHAsync", feature17)
+REFUSED(cuMemcpyDtoA, "cuMemcpyDtoA", feature17)
+REFUSED(cuMemcpyDtoD, "cuMemcpyDtoD", feature17)
+REFUSED(cuMemcpyDtoDAsync, "cuMemcpyDtoDAsync", feature17)
+REFUSED(cuMemcpyDtoH, "cuMemcpyDtoH", feature17)
+REFUSED(cuMemcpyDtoHAsync, "cuMemcpyDtoHAsync", feature17)
+REFUSED(cuMemcpyHtoA, "cuMemcpyHtoA", feature17)
+REFUSED(cuMemcpyHtoAAsync, "cuMemcpyHtoAAsync", feature17)
+REFUSED(cuMemcpyHtoD, "cuMemcpyHtoD", feature17)
+REFUSED(cuMemcpyHtoDAsync, "cuMemcpyHtoDAsync", feature17)
+REFUSED(cuMemsetD16, "cuMemsetD16", feature17)
+REFUSED(cuMemsetD2D16, "cuMemsetD2D16", feature17)
+REFUSED(cuMemsetD2D32, "cuMemsetD2D32", feature17)
+REFUSED(cuMemsetD2D8, "cuMemsetD2D8", feature17)
+REFUSED(cuMemsetD32, "cuMemsetD32", feature17)
+REFUSED(cuMemsetD8, "cuMemsetD8", feature17)
+REFUSED(cuModuleGetGlobal, "cuModuleGetGlobal", feature17)
+REFUSED(cuStreamDestroy, "cuStreamDestroy", feature17)
 
 const struct entry_point entry_points[] = {
 	{"cuArray3DCreate",     0, refused_cuArray3DCreate, refused_cuArray3DCreate},
@@ -866,82 +868,94 @@ const struct entry_point entry_points[] = {
 	{"cuGetProcAddress", 11030, cuGetProcAddress, cuGetProcAddress},
 	{"cuGetProcAddress", 12000, cuGetProcAddress_v2, cuGetProcAddress_v2},
 	{"cuGraphAddBatchMemOpNode",     0, refused_cuGraphAddBatchMemOpNode, refused_cuGraphAddBatchMemOpNode},
-	{"cuGraphAddChildGraphNode",     0, refused_cuGraphAddChildGraphNode, refused_cuGraphAddChildGraphNode},
-	{"cuGraphAddDependencies",     0, refused_cuGraphAddDependencies, refused_cuGraphAddDependencies},
-	{"cuGraphAddEmptyNode",     0, refused_cuGraphAddEmptyNode, refused_cuGraphAddEmptyNode},
-	{"cuGraphAddEventRecordNode",     0, refused_cuGraphAddEventRecordNode, refused_cuGraphAddEventRecordNode},
-	{"cuGraphAddEventWaitNode",     0, refused_cuGraphAddEventWaitNode, refused_cuGraphAddEventWaitNode},
+	{"cuGraphAddChildGraphNode", 10000, cuGraphAddChildGraphNode, cuGraphAddChildGraphNode},
+	{"cuGraphAddDependencies", 10000, cuGraphAddDependencies, cuGraphAddDependencies},
+	{"cuGraphAddDependencies", 12030, cuGraphAddDependencies_v2, cuGraphAddDependencies_v2},
+	{"cuGraphAddEmptyNode", 10000, cuGraphAddEmptyNode, cuGraphAddEmptyNode},
+	{"cuGraphAddEventRecordNode", 11010, cuGraphAddEventRecordNode, cuGraphAddEventRecordNode},
+	{"cuGraphAddEventWaitNode", 11010, cuGraphAddEventWaitNode, cuGraphAddEventWaitNode},
 	{"cuGraphAddExternalSemaphoresSignalNode",     0, refused_cuGraphAddExternalSemaphoresSignalNode, refused_cuGraphAddExternalSemaphoresSignalNode},
 	{"cuGraphAddExternalSemaphoresWaitNode",     0, refused_cuGraphAddExternalSemaphoresWaitNode, refused_cuGraphAddExternalSemaphoresWaitNode},
-	{"cuGraphAddHostNode",     0, refused_cuGraphAddHostNode, refused_cuGraphAddHostNode},
-	{"cuGraphAddKernelNode",     0, refused_cuGraphAddKernelNode, refused_cuGraphAddKernelNode},
-	{"cuGraphAddMemAllocNode",     0, refused_cuGraphAddMemAllocNode, refused_cuGraphAddMemAllocNode},
-	{"cuGraphAddMemFreeNode",     0, refused_cuGraphAddMemFreeNode, refused_cuGraphAddMemFreeNode},
-	{"cuGraphAddMemcpyNode",     0, refused_cuGraphAddMemcpyNode, refused_cuGraphAddMemcpyNode},
-	{"cuGraphAddMemsetNode",     0, refused_cuGraphAddMemsetNode, refused_cuGraphAddMemsetNode},
-	{"cuGraphAddNode",     0, refused_cuGraphAddNode, refused_cuGraphAddNode},
+	{"cuGraphAddHostNode", 10000, cuGraphAddHostNode, cuGraphAddHostNode},
+	{"cuGraphAddKernelNode", 10000, cuGraphAddKernelNode, cuGraphAddKernelNode},
+	{"cuGraphAddKernelNode", 12000, cuGraphAddKernelNode_v2, cuGraphAddKernelNode_v2},
+	{"cuGraphAddMemAllocNode", 11040, cuGraphAddMemAllocNode, cuGraphAddMemAllocNode},
+	{"cuGraphAddMemFreeNode", 11040, cuGraphAddMemFreeNode, cuGraphAddMemFreeNode},
+	{"cuGraphAddMemcpyNode", 10000, cuGraphAddMemcpyNode, cuGraphAddMemcpyNode},
+	{"cuGraphAddMemsetNode", 10000, cuGraphAddMemsetNode, cuGraphAddMemsetNode},
+	{"cuGraphAddNode", 12020, cuGraphAddNode, cuGraphAddNode},
+	{"cuGraphAddNode", 12030, cuGraphAddNode_v2, cuGraphAddNode_v2},
 	{"cuGraphBatchMemOpNodeGetParams",     0, refused_cuGraphBatchMemOpNodeGetParams, refused_cuGraphBatchMemOpNodeGetParams},
 	{"cuGraphBatchMemOpNodeSetParams",     0, refused_cuGraphBatchMemOpNodeSetParams, refused_cuGraphBatchMemOpNodeSetParams},
-	{"cuGraphChildGraphNodeGetGraph",     0, refused_cuGraphChildGraphNodeGetGraph, refused_cuGraphChildGraphNodeGetGraph},
-	{"cuGraphClone",     0, refused_cuGraphClone, refused_cuGraphClone},
+	{"cuGraphChildGraphNodeGetGraph", 10000, cuGraphChildGraphNodeGetGraph, cuGraphChildGraphNodeGetGraph},
+	{"cuGraphClone", 10000, cuGraphClone, cuGraphClone},
 	{"cuGraphConditionalHandleCreate",     0, refused_cuGraphConditionalHandleCreate, refused_cuGraphConditionalHandleCreate},
-	{"cuGraphCreate",     0, refused_cuGraphCreate, refused_cuGraphCreate},
-	{"cuGraphDebugDotPrint",     0, refused_cuGraphDebugDotPrint, refused_cuGraphDebugDotPrint},
-	{"cuGraphDestroy",     0, refused_cuGraphDestroy, refused_cuGraphDestroy},
-	{"cuGraphDestroyNode",     0, refused_cuGraphDestroyNode, refused_cuGraphDestroyNode},
-	{"cuGraphEventRecordNodeGetEvent",     0, refused_cuGraphEventRecordNodeGetEvent, refused_cuGraphEventRecordNodeGetEvent},
-	{"cuGraphEventRecordNodeSetEvent",     0, refused_cuGraphEventRecordNodeSetEvent, refused_cuGraphEventRecordNodeSetEvent},
-	{"cuGraphEventWaitNodeGetEvent",     0, refused_cuGraphEventWaitNodeGetEvent, refused_cuGraphEventWaitNodeGetEvent},
-	{"cuGraphEventWaitNodeSetEvent",     0, refused_cuGraphEventWaitNodeSetEvent, refused_cuGraphEventWaitNodeSetEvent},
+	{"cuGraphCreate", 10000, cuGraphCreate, cuGraphCreate},
+	{"cuGraphDebugDotPrint", 11030, cuGraphDebugDotPrint, cuGraphDebugDotPrint},
+	{"cuGraphDestroy", 10000, cuGraphDestroy, cuGraphDestroy},
+	{"cuGraphDestroyNode", 10000, cuGraphDestroyNode, cuGraphDestroyNode},
+	{"cuGraphEventRecordNodeGetEvent", 11010, cuGraphEventRecordNodeGetEvent, cuGraphEventRecordNodeGetEvent},
+	{"cuGraphEventRecordNodeSetEvent", 11010, cuGraphEventRecordNodeSetEvent, cuGraphEventRecordNodeSetEvent},
+	{"cuGraphEventWaitNodeGetEvent", 11010, cuGraphEventWaitNodeGetEvent, cuGraphEventWaitNodeGetEvent},
+	{"cuGraphEventWaitNodeSetEvent", 11010, cuGraphEventWaitNodeSetEvent, cuGraphEventWaitNodeSetEvent},
 	{"cuGraphExecBatchMemOpNodeSetParams",     0, refused_cuGraphExecBatchMemOpNodeSetParams, refused_cuGraphExecBatchMemOpNodeSetParams},
-	{"cuGraphExecChildGraphNodeSetParams",     0, refused_cuGraphExecChildGraphNodeSetParams, refused_cuGraphExecChildGraphNodeSetParams},
-	{"cuGraphExecDestroy",     0, refused_cuGraphExecDestroy, refused_cuGraphExecDestroy},
-	{"cuGraphExecEventRecordNodeSetEvent",     0, refused_cuGraphExecEventRecordNodeSetEvent, refused_cuGraphExecEventRecordNodeSetEvent},
-	{"cuGraphExecEventWaitNodeSetEvent",     0, refused_cuGraphExecEventWaitNodeSetEvent, refused_cuGraphExecEventWaitNodeSetEvent},
+	{"cuGraphExecChildGraphNodeSetParams", 11010, cuGraphExecChildGraphNodeSetParams, cuGraphExecChildGraphNodeSetParams},
+	{"cuGraphExecDestroy", 10000, cuGraphExecDestroy, cuGraphExecDestroy},
+	{"cuGraphExecEventRecordNodeSetEvent", 11010, cuGraphExecEventRecordNodeSetEvent, cuGraphExecEventRecordNodeSetEvent},
+	{"cuGraphExecEventWaitNodeSetEvent", 11010, cuGraphExecEventWaitNodeSetEvent, cuGraphExecEventWaitNodeSetEvent},
 	{"cuGraphExecExternalSemaphoresSignalNodeSetParams",     0, refused_cuGraphExecExternalSemaphoresSignalNodeSetParams, refused_cuGraphExecExternalSemaphoresSignalNodeSetParams},
 	{"cuGraphExecExternalSemaphoresWaitNodeSetParams",     0, refused_cuGraphExecExternalSemaphoresWaitNodeSetParams, refused_cuGraphExecExternalSemaphoresWaitNodeSetParams},
-	{"cuGraphExecGetFlags",     0, refused_cuGraphExecGetFlags, refused_cuGraphExecGetFlags},
-	{"cuGraphExecHostNodeSetParams",     0, refused_cuGraphExecHostNodeSetParams, refused_cuGraphExecHostNodeSetParams},
-	{"cuGraphExecKernelNodeSetParams",     0, refused_cuGraphExecKernelNodeSetParams, refused_cuGraphExecKernelNodeSetParams},
-	{"cuGraphExecMemcpyNodeSetParams",     0, refused_cuGraphExecMemcpyNodeSetParams, refused_cuGraphExecMemcpyNodeSetParams},
-	{"cuGraphExecMemsetNodeSetParams",     0, refused_cuGraphExecMemsetNodeSetParams, refused_cuGraphExecMemsetNodeSetParams},
-	{"cuGraphExecNodeSetParams",     0, refused_cuGraphExecNodeSetParams, refused_cuGraphExecNodeSetParams},
-	{"cuGraphExecUpdate",     0, refused_cuGraphExecUpdate, refused_cuGraphExecUpdate},
+	{"cuGraphExecGetFlags", 12000, cuGraphExecGetFlags, cuGraphExecGetFlags},
+	{"cuGraphExecHostNodeSetParams", 10020, cuGraphExecHostNodeSetParams, cuGraphExecHostNodeSetParams},
+	{"cuGraphExecKernelNodeSetParams", 10010, cuGraphExecKernelNodeSetParams, cuGraphExecKernelNodeSetParams},
+	{"cuGraphExecKernelNodeSetParams", 12000, cuGraphExecKernelNodeSetParams_v2, cuGraphExecKernelNodeSetParams_v2},
+	{"cuGraphExecMemcpyNodeSetParams", 10020, cuGraphExecMemcpyNodeSetParams, cuGraphExecMemcpyNodeSetParams},
+	{"cuGraphExecMemsetNodeSetParams", 10020, cuGraphExecMemsetNodeSetParams, cuGraphExecMemsetNodeSetParams},
+	{"cuGraphExecNodeSetParams", 12020, cuGraphExecNodeSetParams, cuGraphExecNodeSetParams},
+	{"cuGraphExecUpdate", 10020, cuGraphExecUpdate, cuGraphExecUpdate},
+	{"cuGraphExecUpdate", 12000, cuGraphExecUpdate_v2, cuGraphExecUpdate_v2},
 	{"cuGraphExternalSemaphoresSignalNodeGetParams",     0, refused_cuGraphExternalSemaphoresSignalNodeGetParams, refused_cuGraphExternalSemaphoresSignalNodeGetParams},
 	{"cuGraphExternalSemaphoresSignalNodeSetParams",     0, refused_cuGraphExternalSemaphoresSignalNodeSetParams, refused_cuGraphExternalSemaphoresSignalNodeSetParams},
 	{"cuGraphExternalSemaphoresWaitNodeGetParams",     0, refused_cuGraphExternalSemaphoresWaitNodeGetParams, refused_cuGraphExternalSemaphoresWaitNodeGetParams},
 	{"cuGraphExternalSemaphoresWaitNodeSetParams",     0, refused_cuGraphExternalSemaphoresWaitNodeSetParams, refused_cuGraphExternalSemaphoresWaitNodeSetParams},
-	{"cuGraphGetEdges",     0, refused_cuGraphGetEdges, refused_cuGraphGetEdges},
-	{"cuGraphGetNodes",     0, refused_cuGraphGetNodes, refused_cuGraphGetNodes},
-	{"cuGraphGetRootNodes",     0, refused_cuGraphGetRootNodes, refused_cuGraphGetRootNodes},
-	{"cuGraphHostNodeGetParams",     0, refused_cuGraphHostNodeGetParams, refused_cuGraphHostNodeGetParams},
-	{"cuGraphHostNodeSetParams",     0, refused_cuGraphHostNodeSetParams, refused_cuGraphHostNodeSetParams},
-	{"cuGraphInstantiate",     0, refused_cuGraphInstantiate, refused_cuGraphInstantiate},
-	{"cuGraphInstantiateWithFlags",     0, refused_cuGraphInstantiateWithFlags, refused_cuGraphInstantiateWithFlags},
-	{"cuGraphInstantiateWithParams",     0, refused_cuGraphInstantiateWithParams, refused_cuGraphInstantiateWithParams},
-	{"cuGraphKernelNodeCopyAttributes",     0, refused_cuGraphKernelNodeCopyAttributes, refused_cuGraphKernelNodeCopyAttributes},
-	{"cuGraphKernelNodeGetAttribute",     0, refused_cuGraphKernelNodeGetAttribute, refused_cuGraphKernelNodeGetAttribute},
-	{"cuGraphKernelNodeGetParams",     0, refused_cuGraphKernelNodeGetParams, refused_cuGraphKernelNodeGetParams},
-	{"cuGraphKernelNodeSetAttribute",     0, refused_cuGraphKernelNodeSetAttribute, refused_cuGraphKernelNodeSetAttribute},
-	{"cuGraphKernelNodeSetParams",     0, refused_cuGraphKernelNodeSetParams, refused_cuGraphKernelNodeSetParams},
-	{"cuGraphLaunch",     0, refused_cuGraphLaunch, refused_cuGraphLaunch},
-	{"cuGraphMemAllocNodeGetParams",     0, refused_cuGraphMemAllocNodeGetParams, refused_cuGraphMemAllocNodeGetParams},
-	{"cuGraphMemFreeNodeGetParams",     0, refused_cuGraphMemFreeNodeGetParams, refused_cuGraphMemFreeNodeGetParams},
-	{"cuGraphMemcpyNodeGetParams",     0, refused_cuGraphMemcpyNodeGetParams, refused_cuGraphMemcpyNodeGetParams},
-	{"cuGraphMemcpyNodeSetParams",     0, refused_cuGraphMemcpyNodeSetParams, refused_cuGraphMemcpyNodeSetParams},
-	{"cuGraphMemsetNodeGetParams",     0, refused_cuGraphMemsetNodeGetParams, refused_cuGraphMemsetNodeGetParams},
-	{"cuGraphMemsetNodeSetParams",     0, refused_cuGraphMemsetNodeSetParams, refused_cuGraphMemsetNodeSetParams},
-	{"cuGraphNodeFindInClone",     0, refused_cuGraphNodeFindInClone, refused_cuGraphNodeFindInClone},
-	{"cuGraphNodeGetDependencies",     0, refused_cuGraphNodeGetDependencies, refused_cuGraphNodeGetDependencies},
-	{"cuGraphNodeGetDependentNodes",     0, refused_cuGraphNodeGetDependentNodes, refused_cuGraphNodeGetDependentNodes},
-	{"cuGraphNodeGetEnabled",     0, refused_cuGraphNodeGetEnabled, refused_cuGraphNodeGetEnabled},
-	{"cuGraphNodeGetType",     0, refused_cuGraphNodeGetType, refused_cuGraphNodeGetType},
-	{"cuGraphNodeSetEnabled",     0, refused_cuGraphNodeSetEnabled, refused_cuGraphNodeSetEnabled},
-	{"cuGraphNodeSetParams",     0, refused_cuGraphNodeSetParams, refused_cuGraphNodeSetParams},
-	{"cuGraphReleaseUserObject",     0, refused_cuGraphReleaseUserObject, refused_cuGraphReleaseUserObject},
-	{"cuGraphRemoveDependencies",     0, refused_cuGraphRemoveDependencies, refused_cuGraphRemoveDependencies},
-	{"cuGraphRetainUserObject",     0, refused_cuGraphRetainUserObject, refused_cuGraphRetainUserObject},
-	{"cuGraphUpload",     0, refused_cuGraphUpload, refused_cuGraphUpload},
+	{"cuGraphGetEdges", 10000, cuGraphGetEdges, cuGraphGetEdges},
+	{"cuGraphGetEdges", 12030, cuGraphGetEdges_v2, cuGraphGetEdges_v2},
+	{"cuGraphGetNodes", 10000, cuGraphGetNodes, cuGraphGetNodes},
+	{"cuGraphGetRootNodes", 10000, cuGraphGetRootNodes, cuGraphGetRootNodes},
+	{"cuGraphHostNodeGetParams", 10000, cuGraphHostNodeGetParams, cuGraphHostNodeGetParams},
+	{"cuGraphHostNodeSetParams", 10000, cuGraphHostNodeSetParams, cuGraphHostNodeSetParams},
+	{"cuGraphInstantiate", 10000, cuGraphInstantiate, cuGraphInstantiate},
+	{"cuGraphInstantiate", 11000, cuGraphInstantiate_v2, cuGraphInstantiate_v2},
+	{"cuGraphInstantiateWithFlags", 11040, cuGraphInstantiateWithFlags, cuGraphInstantiateWithFlags},
+	{"cuGraphInstantiateWithParams", 12000, cuGraphInstantiateWithParams, cuGraphInstantiateWithParams_ptsz},
+	{"cuGraphKernelNodeCopyAttributes", 11000, cuGraphKernelNodeCopyAttributes, cuGraphKernelNodeCopyAttributes},
+	{"cuGraphKernelNodeGetAttribute", 11000, cuGraphKernelNodeGetAttribute, cuGraphKernelNodeGetAttribute},
+	{"cuGraphKernelNodeGetParams", 10000, cuGraphKernelNodeGetParams, cuGraphKernelNodeGetParams},
+	{"cuGraphKernelNodeGetParams", 12000, cuGraphKernelNodeGetParams_v2, cuGraphKernelNodeGetParams_v2},
+	{"cuGraphKernelNodeSetAttribute", 11000, cuGraphKernelNodeSetAttribute, cuGraphKernelNodeSetAttribute},
+	{"cuGraphKernelNodeSetParams", 10000, cuGraphKernelNodeSetParams, cuGraphKernelNodeSetParams},
+	{"cuGraphKernelNodeSetParams", 12000, cuGraphKernelNodeSetParams_v2, cuGraphKernelNodeSetParams_v2},
+	{"cuGraphLaunch", 10000, cuGraphLaunch, cuGraphLaunch_ptsz},
+	{"cuGraphMemAllocNodeGetParams", 11040, cuGraphMemAllocNodeGetParams, cuGraphMemAllocNodeGetParams},
+	{"cuGraphMemFreeNodeGetParams", 11040, cuGraphMemFreeNodeGetParams, cuGraphMemFreeNodeGetParams},
+	{"cuGraphMemcpyNodeGetParams", 10000, cuGraphMemcpyNodeGetParams, cuGraphMemcpyNodeGetParams},
+	{"cuGraphMemcpyNodeSetParams", 10000, cuGraphMemcpyNodeSetParams, cuGraphMemcpyNodeSetParams},
+	{"cuGraphMemsetNodeGetParams", 10000, cuGraphMemsetNodeGetParams, cuGraphMemsetNodeGetParams},
+	{"cuGraphMemsetNodeSetParams", 10000, cuGraphMemsetNodeSetParams, cuGraphMemsetNodeSetParams},
+	{"cuGraphNodeFindInClone", 10000, cuGraphNodeFindInClone, cuGraphNodeFindInClone},
+	{"cuGraphNodeGetDependencies", 10000, cuGraphNodeGetDependencies, cuGraphNodeGetDependencies},
+	{"cuGraphNodeGetDependencies", 12030, cuGraphNodeGetDependencies_v2, cuGraphNodeGetDependencies_v2},
+	{"cuGraphNodeGetDependentNodes", 10000, cuGraphNodeGetDependentNodes, cuGraphNodeGetDependentNodes},
+	{"cuGraphNodeGetDependentNodes", 12030, cuGraphNodeGetDependentNodes_v2, cuGraphNodeGetDependentNodes_v2},
+	{"cuGraphNodeGetEnabled", 11060, cuGraphNodeGetEnabled, cuGraphNodeGetEnabled},
+	{"cuGraphNodeGetType", 10000, cuGraphNodeGetType, cuGraphNodeGetType},
+	{"cuGraphNodeSetEnabled", 11060, cuGraphNodeSetEnabled, cuGraphNodeSetEnabled},
+	{"cuGraphNodeSetParams", 12020, cuGraphNodeSetParams, cuGraphNodeSetParams},
+	{"cuGraphReleaseUserObject", 11030, cuGraphReleaseUserObject, cuGraphReleaseUserObject},
+	{"cuGraphRemoveDependencies", 10000, cuGraphRemoveDependencies, cuGraphRemoveDependencies},
+	{"cuGraphRemoveDependencies", 12030, cuGraphRemoveDependencies_v2, cuGraphRemoveDependencies_v2},
+	{"cuGraphRetainUserObject", 11030, cuGraphRetainUserObject, cuGraphRetainUserObject},
+	{"cuGraphUpload", 11010, cuGraphUpload, cuGraphUpload_ptsz},
 	{"cuGraphicsEGLRegisterImage",     0, refused_cuGraphicsEGLRegisterImage, refused_cuGraphicsEGLRegisterImage},
 	{"cuGraphicsGLRegisterBuffer",     0, refused_cuGraphicsGLRegisterBuffer, refused_cuGraphicsGLRegisterBuffer},
 	{"cuGraphicsGLRegisterImage",     0, refused_cuGraphicsGLRegisterImage, refused_cuGraphicsGLRegisterImage},
@@ -1176,14 +1190,15 @@ const struct entry_point entry_points[] = {
 	{"cuStreamAddCallback",  5000, cuStreamAddCallback, cuStreamAddCallback_ptsz},
 	{"cuStreamAttachMemAsync",     0, refused_cuStreamAttachMemAsync, refused_cuStreamAttachMemAsync},
 	{"cuStreamBatchMemOp",     0, refused_cuStreamBatchMemOp, refused_cuStreamBatchMemOp},
-	{"cuStreamBeginCapture",     0, refused_cuStreamBeginCapture, refused_cuStreamBeginCapture},
-	{"cuStreamBeginCaptureToGraph",     0, refused_cuStreamBeginCaptureToGraph, refused_cuStreamBeginCaptureToGraph},
+	{"cuStreamBeginCapture", 10000, cuStreamBeginCapture, cuStreamBeginCapture_ptsz},
+	{"cuStreamBeginCapture", 10010, cuStreamBeginCapture_v2, cuStreamBeginCapture_v2_ptsz},
+	{"cuStreamBeginCaptureToGraph", 12030, cuStreamBeginCaptureToGraph, cuStreamBeginCaptureToGraph_ptsz},
 	{"cuStreamCopyAttributes", 11000, cuStreamCopyAttributes, cuStreamCopyAttributes_ptsz},
 	{"cuStreamCreate",  2000, cuStreamCreate, cuStreamCreate},
 	{"cuStreamCreateWithPriority",  5050, cuStreamCreateWithPriority, cuStreamCreateWithPriority},
 	{"cuStreamDestroy",     0, refused_cuStreamDestroy, refused_cuStreamDestroy},
 	{"cuStreamDestroy",  4000, cuStreamDestroy_v2, cuStreamDestroy_v2},
-	{"cuStreamEndCapture",     0, refused_cuStreamEndCapture, refused_cuStreamEndCapture},
+	{"cuStreamEndCapture", 10000, cuStreamEndCapture, cuStreamEndCapture_ptsz},
 	{"cuStreamGetAttribute", 11000, cuStreamGetAttribute, cuStreamGetAttribute_ptsz},
 	{"cuStreamGetCaptureInfo", 10010, cuStreamGetCaptureInfo, cuStreamGetCaptureInfo_ptsz},
 	{"cuStreamGetCaptureInfo", 11030, cuStreamGetCaptureInfo_v2, cuStreamGetCaptureInfo_v2_ptsz},
@@ -1199,7 +1214,8 @@ const struct entry_point entry_points[] = {
 	{"cuStreamQuery",  2000, cuStreamQuery, cuStreamQuery_ptsz},
 	{"cuStreamSetAttribute", 11000, cuStreamSetAttribute, cuStreamSetAttribute_ptsz},
 	{"cuStreamSynchronize",  2000, cuStreamSynchronize, cuStreamSynchronize_ptsz},
-	{"cuStreamUpdateCaptureDependencies",     0, refused_cuStreamUpdateCaptureDependencies, refused_cuStreamUpdateCaptureDependencies},
+	{"cuStreamUpdateCaptureDependencies", 11030, cuStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies_ptsz},
+	{"cuStreamUpdateCaptureDependencies", 12030, cuStreamUpdateCaptureDependencies_v2, cuStreamUpdateCaptureDependencies_v2_ptsz},
 	{"cuStreamWaitEvent",  3020, cuStreamWaitEvent, cuStreamWaitEvent_ptsz},
 	{"cuStreamWaitValue32",     0, refused_cuStreamWaitValue32, refused_cuStreamWaitValue32},
 	{"cuStreamWaitValue64",     0, refused_cuStreamWaitValue64, refused_cuStreamWaitValue64},
@@ -1247,9 +1263,9 @@ const struct entry_point entry_points[] = {
 	{"cuTexRefSetMipmapLevelClamp",     0, refused_cuTexRefSetMipmapLevelClamp, refused_cuTexRefSetMipmapLevelClamp},
 	{"cuTexRefSetMipmappedArray",     0, refused_cuTexRefSetMipmappedArray, refused_cuTexRefSetMipmappedArray},
 	{"cuThreadExchangeStreamCaptureMode", 10010, cuThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode},
-	{"cuUserObjectCreate",     0, refused_cuUserObjectCreate, refused_cuUserObjectCreate},
-	{"cuUserObjectRelease",     0, refused_cuUserObjectRelease, refused_cuUserObjectRelease},
-	{"cuUserObjectRetain",     0, refused_cuUserObjectRetain, refused_cuUserObjectRetain},
+	{"cuUserObjectCreate", 11030, cuUserObjectCreate, cuUserObjectCreate},
+	{"cuUserObjectRelease", 11030, cuUserObjectRelease, cuUserObjectRelease},
+	{"cuUserObjectRetain", 11030, cuUserObjectRetain, cuUserObjectRetain},
 	{"cuVDPAUCtxCreate",     0, refused_cuVDPAUCtxCreate, refused_cuVDPAUCtxCreate},
 	{"cuVDPAUGetDevice",     0, refused_cuVDPAUGetDevice, refused_cuVDPAUGetDevice},
 	{"cuWaitExternalSemaphoresAsync",     0, refused_cuWaitExternalSemaphoresAsync, refused_cuWaitExternalSemaphoresAsync},
@@ -1262,4 +1278,4 @@ const struct entry_point entry_points[] = {
 	{"cudbgReportDriverApiError",     0, refused_cudbgReportDriverApiError, refused_cudbgReportDriverApiError},
 	{"cudbgReportDriverInternalError",     0, refused_cudbgReportDriverInternalError, refused_cudbgReportDriverInternalError},
 };
-const size_t entry_point_count = 544;
+const size_t entry_point_count = 558;

@@ -91,6 +91,7 @@ CUresult forward(uint32_t number, bool per_thread, uint64_t *args) {
 	if (!inventory) return CUDA_ERROR_NOT_INITIALIZED;
 	if (self->in_host_function) return CUDA_ERROR_NOT_PERMITTED;
 	struct frame frame = {.number = number, .per_thread = per_thread, .args = args, .thread = (uintptr_t)self, .current = self->current};
+	frame.capture_mode = self->capture_mode;
 	struct permit permit;
 	if (number == LAUNCH_KERNEL || number == LAUNCH_KERNEL_EX) {
 		if (batch_launch(&frame)) return CUDA_SUCCESS;

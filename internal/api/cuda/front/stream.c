@@ -59,27 +59,45 @@ CUresult local_cuStreamGetCtx_v2(bool per_thread, CUstream stream, CUcontext *co
 	return local_cuStreamGetCtx(per_thread, stream, context ? context : &(CUcontext){0});
 }
 
-// No stream can be capturing, since the calls that begin a capture are refused.
-CUresult local_cuStreamIsCapturing(bool per_thread, CUstream stream, CUstreamCaptureStatus *status) {
-	DESCRIBE();
-	ANSWER(status, CU_STREAM_CAPTURE_STATUS_NONE);
-}
-
-// The other results of these calls have a meaning only during a capture.
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-
-CUresult local_cuStreamGetCaptureInfo(bool per_thread, CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id) {
-	return local_cuStreamIsCapturing(per_thread, stream, status);
-}
-
-CUresult local_cuStreamGetCaptureInfo_v2(bool per_thread, CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph,
-	const CUgraphNode **nodes, size_t *count) {
-	return local_cuStreamIsCapturing(per_thread, stream, status);
+static struct capture_view own_capture(const struct record *context) {
+	for (const struct record *own = context->next_thread_stream; own; own = own->next_thread_stream) {
+		if (own->thread == (uintptr_t)&this_thread) return own->capture;
+	}
+	return (struct capture_view){0};
 }
 
 CUresult local_cuStreamGetCaptureInfo_v3(bool per_thread, CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph,
 	const CUgraphNode **nodes, const CUgraphEdgeData **edges, size_t *count) {
-	return local_cuStreamIsCapturing(per_thread, stream, status);
+	DESCRIBE();
+	if (!status || (edges && !nodes)) return CUDA_ERROR_INVALID_VALUE;
+	if (!stream) stream = per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+	if (stream == CU_STREAM_LEGACY && record.context->blocking_captures) return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+	struct capture_view view = stream == CU_STREAM_PER_THREAD ? own_capture(record.context) : record.capture;
+	*status = view.status;
+	if (view.status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return CUDA_SUCCESS;
+	static const CUgraphEdgeData plain;
+	for (size_t i = 0; nodes && !edges && i < view.count; i++) {
+		if (memcmp((const CUgraphEdgeData *)view.edges + i, &plain, sizeof plain)) return CUDA_ERROR_LOSSY_QUERY;
+	}
+	if (id) *id = view.id;
+	if (graph) *graph = view.graph;
+	if (nodes) *nodes = view.nodes;
+	if (edges) *edges = view.edges;
+	if (count) *count = view.count;
+	return CUDA_SUCCESS;
+}
+
+CUresult local_cuStreamGetCaptureInfo_v2(bool per_thread, CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph,
+	const CUgraphNode **nodes, size_t *count) {
+	return local_cuStreamGetCaptureInfo_v3(per_thread, stream, status, id, graph, nodes, NULL, count);
+}
+
+CUresult local_cuStreamGetCaptureInfo(bool per_thread, CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id) {
+	return local_cuStreamGetCaptureInfo_v3(per_thread, stream, status, id, NULL, NULL, NULL, NULL);
+}
+
+CUresult local_cuStreamIsCapturing(bool per_thread, CUstream stream, CUstreamCaptureStatus *status) {
+	return local_cuStreamGetCaptureInfo(per_thread, stream, status, NULL);
 }
 
 CUresult local_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {

@@ -14,7 +14,7 @@ var scalars = map[string]struct {
 	size int
 }{
 	"char": {"byte", 1}, "unsigned char": {"byte", 1}, "unsigned short": {"uint16", 2}, "int": {"int32", 4}, "unsigned": {"uint32", 4},
-	"float": {"float32", 4}, "size_t": {"uint64", 8}, "uint64_t": {"uint64", 8}, "unsigned long long": {"uint64", 8},
+	"float": {"float32", 4}, "size_t": {"uint64", 8}, "uint64_t": {"uint64", 8}, "unsigned long long": {"uint64", 8}, "long long": {"int64", 8},
 }
 
 func exported(name string) string { return strings.ToUpper(name[:1]) + name[1:] }

@@ -243,6 +243,91 @@ var symbols = [...]string{
 	"cuMemRetainAllocationHandle",
 	"cuMemGetAllocationPropertiesFromHandle",
 	"cuMemGetAllocationGranularity",
+	"cuStreamBeginCapture",
+	"cuStreamBeginCapture_v2",
+	"cuStreamBeginCaptureToGraph",
+	"cuStreamEndCapture",
+	"cuStreamUpdateCaptureDependencies",
+	"cuStreamUpdateCaptureDependencies_v2",
+	"cuGraphCreate",
+	"cuGraphDestroy",
+	"cuGraphClone",
+	"cuGraphNodeFindInClone",
+	"cuGraphDestroyNode",
+	"cuGraphNodeGetType",
+	"cuGraphGetNodes",
+	"cuGraphGetRootNodes",
+	"cuGraphGetEdges",
+	"cuGraphGetEdges_v2",
+	"cuGraphNodeGetDependencies",
+	"cuGraphNodeGetDependencies_v2",
+	"cuGraphNodeGetDependentNodes",
+	"cuGraphNodeGetDependentNodes_v2",
+	"cuGraphAddDependencies",
+	"cuGraphAddDependencies_v2",
+	"cuGraphRemoveDependencies",
+	"cuGraphRemoveDependencies_v2",
+	"cuGraphDebugDotPrint",
+	"cuUserObjectCreate",
+	"cuUserObjectRetain",
+	"cuUserObjectRelease",
+	"cuGraphRetainUserObject",
+	"cuGraphReleaseUserObject",
+	"cuGraphAddNode",
+	"cuGraphAddNode_v2",
+	"cuGraphNodeSetParams",
+	"cuGraphAddEmptyNode",
+	"cuGraphAddKernelNode",
+	"cuGraphAddKernelNode_v2",
+	"cuGraphKernelNodeGetParams",
+	"cuGraphKernelNodeGetParams_v2",
+	"cuGraphKernelNodeSetParams",
+	"cuGraphKernelNodeSetParams_v2",
+	"cuGraphKernelNodeGetAttribute",
+	"cuGraphKernelNodeSetAttribute",
+	"cuGraphKernelNodeCopyAttributes",
+	"cuGraphAddMemcpyNode",
+	"cuGraphMemcpyNodeGetParams",
+	"cuGraphMemcpyNodeSetParams",
+	"cuGraphAddMemsetNode",
+	"cuGraphMemsetNodeGetParams",
+	"cuGraphMemsetNodeSetParams",
+	"cuGraphAddHostNode",
+	"cuGraphHostNodeGetParams",
+	"cuGraphHostNodeSetParams",
+	"cuGraphAddChildGraphNode",
+	"cuGraphChildGraphNodeGetGraph",
+	"cuGraphAddEventRecordNode",
+	"cuGraphEventRecordNodeGetEvent",
+	"cuGraphEventRecordNodeSetEvent",
+	"cuGraphAddEventWaitNode",
+	"cuGraphEventWaitNodeGetEvent",
+	"cuGraphEventWaitNodeSetEvent",
+	"cuGraphAddMemAllocNode",
+	"cuGraphMemAllocNodeGetParams",
+	"cuGraphAddMemFreeNode",
+	"cuGraphMemFreeNodeGetParams",
+	"cuGraphInstantiate",
+	"cuGraphInstantiate_v2",
+	"cuGraphInstantiateWithFlags",
+	"cuGraphInstantiateWithParams",
+	"cuGraphExecDestroy",
+	"cuGraphExecGetFlags",
+	"cuGraphUpload",
+	"cuGraphLaunch",
+	"cuGraphExecUpdate",
+	"cuGraphExecUpdate_v2",
+	"cuGraphExecNodeSetParams",
+	"cuGraphExecKernelNodeSetParams",
+	"cuGraphExecKernelNodeSetParams_v2",
+	"cuGraphExecMemcpyNodeSetParams",
+	"cuGraphExecMemsetNodeSetParams",
+	"cuGraphExecHostNodeSetParams",
+	"cuGraphExecChildGraphNodeSetParams",
+	"cuGraphExecEventRecordNodeSetEvent",
+	"cuGraphExecEventWaitNodeSetEvent",
+	"cuGraphNodeSetEnabled",
+	"cuGraphNodeGetEnabled",
 }
 
 // Init calls cuInit.
@@ -1413,4 +1498,429 @@ func MemGetAllocationPropertiesFromHandle(properties *abi.CUmemAllocationProp, h
 // MemGetAllocationGranularity calls cuMemGetAllocationGranularity.
 func MemGetAllocationGranularity(bytes *uint64, properties *abi.CUmemAllocationProp, which abi.CUmemAllocationGranularity_flags) abi.CUresult {
 	return call(233, uintptr(unsafe.Pointer(bytes)), uintptr(unsafe.Pointer(properties)), uintptr(which))
+}
+
+// StreamBeginCapture calls cuStreamBeginCapture.
+func StreamBeginCapture(stream abi.CUstream) abi.CUresult {
+	return call(234, uintptr(stream))
+}
+
+// StreamBeginCaptureV2 calls cuStreamBeginCapture_v2.
+func StreamBeginCaptureV2(stream abi.CUstream, mode abi.CUstreamCaptureMode) abi.CUresult {
+	return call(235, uintptr(stream), uintptr(mode))
+}
+
+// StreamBeginCaptureToGraph calls cuStreamBeginCaptureToGraph.
+func StreamBeginCaptureToGraph(stream abi.CUstream, graph abi.CUgraph, after *abi.CUgraphNode, edges *abi.CUgraphEdgeData, count uint64, mode abi.CUstreamCaptureMode) abi.CUresult {
+	return call(236, uintptr(stream), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(unsafe.Pointer(edges)), uintptr(count), uintptr(mode))
+}
+
+// StreamEndCapture calls cuStreamEndCapture.
+func StreamEndCapture(stream abi.CUstream, graph *abi.CUgraph) abi.CUresult {
+	return call(237, uintptr(stream), uintptr(unsafe.Pointer(graph)))
+}
+
+// StreamUpdateCaptureDependencies calls cuStreamUpdateCaptureDependencies.
+func StreamUpdateCaptureDependencies(stream abi.CUstream, after *abi.CUgraphNode, count uint64, flags uint32) abi.CUresult {
+	return call(238, uintptr(stream), uintptr(unsafe.Pointer(after)), uintptr(count), uintptr(flags))
+}
+
+// StreamUpdateCaptureDependenciesV2 calls cuStreamUpdateCaptureDependencies_v2.
+func StreamUpdateCaptureDependenciesV2(stream abi.CUstream, after *abi.CUgraphNode, edges *abi.CUgraphEdgeData, count uint64, flags uint32) abi.CUresult {
+	return call(239, uintptr(stream), uintptr(unsafe.Pointer(after)), uintptr(unsafe.Pointer(edges)), uintptr(count), uintptr(flags))
+}
+
+// GraphCreate calls cuGraphCreate.
+func GraphCreate(graph *abi.CUgraph, flags uint32) abi.CUresult {
+	return call(240, uintptr(unsafe.Pointer(graph)), uintptr(flags))
+}
+
+// GraphDestroy calls cuGraphDestroy.
+func GraphDestroy(graph abi.CUgraph) abi.CUresult {
+	return call(241, uintptr(graph))
+}
+
+// GraphClone calls cuGraphClone.
+func GraphClone(clone *abi.CUgraph, graph abi.CUgraph) abi.CUresult {
+	return call(242, uintptr(unsafe.Pointer(clone)), uintptr(graph))
+}
+
+// GraphNodeFindInClone calls cuGraphNodeFindInClone.
+func GraphNodeFindInClone(found *abi.CUgraphNode, node abi.CUgraphNode, clone abi.CUgraph) abi.CUresult {
+	return call(243, uintptr(unsafe.Pointer(found)), uintptr(node), uintptr(clone))
+}
+
+// GraphDestroyNode calls cuGraphDestroyNode.
+func GraphDestroyNode(node abi.CUgraphNode) abi.CUresult {
+	return call(244, uintptr(node))
+}
+
+// GraphNodeGetType calls cuGraphNodeGetType.
+func GraphNodeGetType(node abi.CUgraphNode, kind *abi.CUgraphNodeType) abi.CUresult {
+	return call(245, uintptr(node), uintptr(unsafe.Pointer(kind)))
+}
+
+// GraphGetNodes calls cuGraphGetNodes.
+func GraphGetNodes(graph abi.CUgraph, nodes *abi.CUgraphNode, count *uint64) abi.CUresult {
+	return call(246, uintptr(graph), uintptr(unsafe.Pointer(nodes)), uintptr(unsafe.Pointer(count)))
+}
+
+// GraphGetRootNodes calls cuGraphGetRootNodes.
+func GraphGetRootNodes(graph abi.CUgraph, nodes *abi.CUgraphNode, count *uint64) abi.CUresult {
+	return call(247, uintptr(graph), uintptr(unsafe.Pointer(nodes)), uintptr(unsafe.Pointer(count)))
+}
+
+// GraphGetEdges calls cuGraphGetEdges.
+func GraphGetEdges(graph abi.CUgraph, from *abi.CUgraphNode, to *abi.CUgraphNode, count *uint64) abi.CUresult {
+	return call(248, uintptr(graph), uintptr(unsafe.Pointer(from)), uintptr(unsafe.Pointer(to)), uintptr(unsafe.Pointer(count)))
+}
+
+// GraphGetEdgesV2 calls cuGraphGetEdges_v2.
+func GraphGetEdgesV2(graph abi.CUgraph, from *abi.CUgraphNode, to *abi.CUgraphNode, edges *abi.CUgraphEdgeData, count *uint64) abi.CUresult {
+	return call(249, uintptr(graph), uintptr(unsafe.Pointer(from)), uintptr(unsafe.Pointer(to)), uintptr(unsafe.Pointer(edges)), uintptr(unsafe.Pointer(count)))
+}
+
+// GraphNodeGetDependencies calls cuGraphNodeGetDependencies.
+func GraphNodeGetDependencies(node abi.CUgraphNode, nodes *abi.CUgraphNode, count *uint64) abi.CUresult {
+	return call(250, uintptr(node), uintptr(unsafe.Pointer(nodes)), uintptr(unsafe.Pointer(count)))
+}
+
+// GraphNodeGetDependenciesV2 calls cuGraphNodeGetDependencies_v2.
+func GraphNodeGetDependenciesV2(node abi.CUgraphNode, nodes *abi.CUgraphNode, edges *abi.CUgraphEdgeData, count *uint64) abi.CUresult {
+	return call(251, uintptr(node), uintptr(unsafe.Pointer(nodes)), uintptr(unsafe.Pointer(edges)), uintptr(unsafe.Pointer(count)))
+}
+
+// GraphNodeGetDependentNodes calls cuGraphNodeGetDependentNodes.
+func GraphNodeGetDependentNodes(node abi.CUgraphNode, nodes *abi.CUgraphNode, count *uint64) abi.CUresult {
+	return call(252, uintptr(node), uintptr(unsafe.Pointer(nodes)), uintptr(unsafe.Pointer(count)))
+}
+
+// GraphNodeGetDependentNodesV2 calls cuGraphNodeGetDependentNodes_v2.
+func GraphNodeGetDependentNodesV2(node abi.CUgraphNode, nodes *abi.CUgraphNode, edges *abi.CUgraphEdgeData, count *uint64) abi.CUresult {
+	return call(253, uintptr(node), uintptr(unsafe.Pointer(nodes)), uintptr(unsafe.Pointer(edges)), uintptr(unsafe.Pointer(count)))
+}
+
+// GraphAddDependencies calls cuGraphAddDependencies.
+func GraphAddDependencies(graph abi.CUgraph, from *abi.CUgraphNode, to *abi.CUgraphNode, count uint64) abi.CUresult {
+	return call(254, uintptr(graph), uintptr(unsafe.Pointer(from)), uintptr(unsafe.Pointer(to)), uintptr(count))
+}
+
+// GraphAddDependenciesV2 calls cuGraphAddDependencies_v2.
+func GraphAddDependenciesV2(graph abi.CUgraph, from *abi.CUgraphNode, to *abi.CUgraphNode, edges *abi.CUgraphEdgeData, count uint64) abi.CUresult {
+	return call(255, uintptr(graph), uintptr(unsafe.Pointer(from)), uintptr(unsafe.Pointer(to)), uintptr(unsafe.Pointer(edges)), uintptr(count))
+}
+
+// GraphRemoveDependencies calls cuGraphRemoveDependencies.
+func GraphRemoveDependencies(graph abi.CUgraph, from *abi.CUgraphNode, to *abi.CUgraphNode, count uint64) abi.CUresult {
+	return call(256, uintptr(graph), uintptr(unsafe.Pointer(from)), uintptr(unsafe.Pointer(to)), uintptr(count))
+}
+
+// GraphRemoveDependenciesV2 calls cuGraphRemoveDependencies_v2.
+func GraphRemoveDependenciesV2(graph abi.CUgraph, from *abi.CUgraphNode, to *abi.CUgraphNode, edges *abi.CUgraphEdgeData, count uint64) abi.CUresult {
+	return call(257, uintptr(graph), uintptr(unsafe.Pointer(from)), uintptr(unsafe.Pointer(to)), uintptr(unsafe.Pointer(edges)), uintptr(count))
+}
+
+// GraphDebugDotPrint calls cuGraphDebugDotPrint.
+func GraphDebugDotPrint(graph abi.CUgraph, path *byte, flags uint32) abi.CUresult {
+	return call(258, uintptr(graph), uintptr(unsafe.Pointer(path)), uintptr(flags))
+}
+
+// UserObjectCreate calls cuUserObjectCreate.
+func UserObjectCreate(object *abi.CUuserObject, data unsafe.Pointer, destroy abi.CUhostFn, count uint32, flags uint32) abi.CUresult {
+	return call(259, uintptr(unsafe.Pointer(object)), uintptr(data), uintptr(destroy), uintptr(count), uintptr(flags))
+}
+
+// UserObjectRetain calls cuUserObjectRetain.
+func UserObjectRetain(object abi.CUuserObject, count uint32) abi.CUresult {
+	return call(260, uintptr(object), uintptr(count))
+}
+
+// UserObjectRelease calls cuUserObjectRelease.
+func UserObjectRelease(object abi.CUuserObject, count uint32) abi.CUresult {
+	return call(261, uintptr(object), uintptr(count))
+}
+
+// GraphRetainUserObject calls cuGraphRetainUserObject.
+func GraphRetainUserObject(graph abi.CUgraph, object abi.CUuserObject, count uint32, flags uint32) abi.CUresult {
+	return call(262, uintptr(graph), uintptr(object), uintptr(count), uintptr(flags))
+}
+
+// GraphReleaseUserObject calls cuGraphReleaseUserObject.
+func GraphReleaseUserObject(graph abi.CUgraph, object abi.CUuserObject, count uint32) abi.CUresult {
+	return call(263, uintptr(graph), uintptr(object), uintptr(count))
+}
+
+// GraphAddNode calls cuGraphAddNode.
+func GraphAddNode(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, count uint64, params *abi.CUgraphNodeParams) abi.CUresult {
+	return call(264, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(count), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphAddNodeV2 calls cuGraphAddNode_v2.
+func GraphAddNodeV2(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, edges *abi.CUgraphEdgeData, count uint64, params *abi.CUgraphNodeParams) abi.CUresult {
+	return call(265, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(unsafe.Pointer(edges)), uintptr(count), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphNodeSetParams calls cuGraphNodeSetParams.
+func GraphNodeSetParams(node abi.CUgraphNode, params *abi.CUgraphNodeParams) abi.CUresult {
+	return call(266, uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphAddEmptyNode calls cuGraphAddEmptyNode.
+func GraphAddEmptyNode(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, count uint64) abi.CUresult {
+	return call(267, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(count))
+}
+
+// GraphAddKernelNode calls cuGraphAddKernelNode.
+func GraphAddKernelNode(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, count uint64, params *abi.CUDA_KERNEL_NODE_PARAMS_v1) abi.CUresult {
+	return call(268, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(count), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphAddKernelNodeV2 calls cuGraphAddKernelNode_v2.
+func GraphAddKernelNodeV2(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, count uint64, params *abi.CUDA_KERNEL_NODE_PARAMS) abi.CUresult {
+	return call(269, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(count), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphKernelNodeGetParams calls cuGraphKernelNodeGetParams.
+func GraphKernelNodeGetParams(node abi.CUgraphNode, params *abi.CUDA_KERNEL_NODE_PARAMS_v1) abi.CUresult {
+	return call(270, uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphKernelNodeGetParamsV2 calls cuGraphKernelNodeGetParams_v2.
+func GraphKernelNodeGetParamsV2(node abi.CUgraphNode, params *abi.CUDA_KERNEL_NODE_PARAMS) abi.CUresult {
+	return call(271, uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphKernelNodeSetParams calls cuGraphKernelNodeSetParams.
+func GraphKernelNodeSetParams(node abi.CUgraphNode, params *abi.CUDA_KERNEL_NODE_PARAMS_v1) abi.CUresult {
+	return call(272, uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphKernelNodeSetParamsV2 calls cuGraphKernelNodeSetParams_v2.
+func GraphKernelNodeSetParamsV2(node abi.CUgraphNode, params *abi.CUDA_KERNEL_NODE_PARAMS) abi.CUresult {
+	return call(273, uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphKernelNodeGetAttribute calls cuGraphKernelNodeGetAttribute.
+func GraphKernelNodeGetAttribute(node abi.CUgraphNode, attribute abi.CUlaunchAttributeID, value *abi.CUlaunchAttributeValue) abi.CUresult {
+	return call(274, uintptr(node), uintptr(attribute), uintptr(unsafe.Pointer(value)))
+}
+
+// GraphKernelNodeSetAttribute calls cuGraphKernelNodeSetAttribute.
+func GraphKernelNodeSetAttribute(node abi.CUgraphNode, attribute abi.CUlaunchAttributeID, value *abi.CUlaunchAttributeValue) abi.CUresult {
+	return call(275, uintptr(node), uintptr(attribute), uintptr(unsafe.Pointer(value)))
+}
+
+// GraphKernelNodeCopyAttributes calls cuGraphKernelNodeCopyAttributes.
+func GraphKernelNodeCopyAttributes(to abi.CUgraphNode, from abi.CUgraphNode) abi.CUresult {
+	return call(276, uintptr(to), uintptr(from))
+}
+
+// GraphAddMemcpyNode calls cuGraphAddMemcpyNode.
+func GraphAddMemcpyNode(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, count uint64, params *abi.CUDA_MEMCPY3D, context abi.CUcontext) abi.CUresult {
+	return call(277, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(count), uintptr(unsafe.Pointer(params)), uintptr(context))
+}
+
+// GraphMemcpyNodeGetParams calls cuGraphMemcpyNodeGetParams.
+func GraphMemcpyNodeGetParams(node abi.CUgraphNode, params *abi.CUDA_MEMCPY3D) abi.CUresult {
+	return call(278, uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphMemcpyNodeSetParams calls cuGraphMemcpyNodeSetParams.
+func GraphMemcpyNodeSetParams(node abi.CUgraphNode, params *abi.CUDA_MEMCPY3D) abi.CUresult {
+	return call(279, uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphAddMemsetNode calls cuGraphAddMemsetNode.
+func GraphAddMemsetNode(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, count uint64, params *abi.CUDA_MEMSET_NODE_PARAMS, context abi.CUcontext) abi.CUresult {
+	return call(280, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(count), uintptr(unsafe.Pointer(params)), uintptr(context))
+}
+
+// GraphMemsetNodeGetParams calls cuGraphMemsetNodeGetParams.
+func GraphMemsetNodeGetParams(node abi.CUgraphNode, params *abi.CUDA_MEMSET_NODE_PARAMS) abi.CUresult {
+	return call(281, uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphMemsetNodeSetParams calls cuGraphMemsetNodeSetParams.
+func GraphMemsetNodeSetParams(node abi.CUgraphNode, params *abi.CUDA_MEMSET_NODE_PARAMS) abi.CUresult {
+	return call(282, uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphAddHostNode calls cuGraphAddHostNode.
+func GraphAddHostNode(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, count uint64, params *abi.CUDA_HOST_NODE_PARAMS) abi.CUresult {
+	return call(283, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(count), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphHostNodeGetParams calls cuGraphHostNodeGetParams.
+func GraphHostNodeGetParams(node abi.CUgraphNode, params *abi.CUDA_HOST_NODE_PARAMS) abi.CUresult {
+	return call(284, uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphHostNodeSetParams calls cuGraphHostNodeSetParams.
+func GraphHostNodeSetParams(node abi.CUgraphNode, params *abi.CUDA_HOST_NODE_PARAMS) abi.CUresult {
+	return call(285, uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphAddChildGraphNode calls cuGraphAddChildGraphNode.
+func GraphAddChildGraphNode(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, count uint64, child abi.CUgraph) abi.CUresult {
+	return call(286, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(count), uintptr(child))
+}
+
+// GraphChildGraphNodeGetGraph calls cuGraphChildGraphNodeGetGraph.
+func GraphChildGraphNodeGetGraph(node abi.CUgraphNode, child *abi.CUgraph) abi.CUresult {
+	return call(287, uintptr(node), uintptr(unsafe.Pointer(child)))
+}
+
+// GraphAddEventRecordNode calls cuGraphAddEventRecordNode.
+func GraphAddEventRecordNode(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, count uint64, event abi.CUevent) abi.CUresult {
+	return call(288, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(count), uintptr(event))
+}
+
+// GraphEventRecordNodeGetEvent calls cuGraphEventRecordNodeGetEvent.
+func GraphEventRecordNodeGetEvent(node abi.CUgraphNode, event *abi.CUevent) abi.CUresult {
+	return call(289, uintptr(node), uintptr(unsafe.Pointer(event)))
+}
+
+// GraphEventRecordNodeSetEvent calls cuGraphEventRecordNodeSetEvent.
+func GraphEventRecordNodeSetEvent(node abi.CUgraphNode, event abi.CUevent) abi.CUresult {
+	return call(290, uintptr(node), uintptr(event))
+}
+
+// GraphAddEventWaitNode calls cuGraphAddEventWaitNode.
+func GraphAddEventWaitNode(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, count uint64, event abi.CUevent) abi.CUresult {
+	return call(291, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(count), uintptr(event))
+}
+
+// GraphEventWaitNodeGetEvent calls cuGraphEventWaitNodeGetEvent.
+func GraphEventWaitNodeGetEvent(node abi.CUgraphNode, event *abi.CUevent) abi.CUresult {
+	return call(292, uintptr(node), uintptr(unsafe.Pointer(event)))
+}
+
+// GraphEventWaitNodeSetEvent calls cuGraphEventWaitNodeSetEvent.
+func GraphEventWaitNodeSetEvent(node abi.CUgraphNode, event abi.CUevent) abi.CUresult {
+	return call(293, uintptr(node), uintptr(event))
+}
+
+// GraphAddMemAllocNode calls cuGraphAddMemAllocNode.
+func GraphAddMemAllocNode(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, count uint64, params *abi.CUDA_MEM_ALLOC_NODE_PARAMS) abi.CUresult {
+	return call(294, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(count), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphMemAllocNodeGetParams calls cuGraphMemAllocNodeGetParams.
+func GraphMemAllocNodeGetParams(node abi.CUgraphNode, params *abi.CUDA_MEM_ALLOC_NODE_PARAMS) abi.CUresult {
+	return call(295, uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphAddMemFreeNode calls cuGraphAddMemFreeNode.
+func GraphAddMemFreeNode(node *abi.CUgraphNode, graph abi.CUgraph, after *abi.CUgraphNode, count uint64, address abi.CUdeviceptr) abi.CUresult {
+	return call(296, uintptr(unsafe.Pointer(node)), uintptr(graph), uintptr(unsafe.Pointer(after)), uintptr(count), uintptr(address))
+}
+
+// GraphMemFreeNodeGetParams calls cuGraphMemFreeNodeGetParams.
+func GraphMemFreeNodeGetParams(node abi.CUgraphNode, address *abi.CUdeviceptr) abi.CUresult {
+	return call(297, uintptr(node), uintptr(unsafe.Pointer(address)))
+}
+
+// GraphInstantiate calls cuGraphInstantiate.
+func GraphInstantiate(exec *abi.CUgraphExec, graph abi.CUgraph, errorNode *abi.CUgraphNode, log *byte, room uint64) abi.CUresult {
+	return call(298, uintptr(unsafe.Pointer(exec)), uintptr(graph), uintptr(unsafe.Pointer(errorNode)), uintptr(unsafe.Pointer(log)), uintptr(room))
+}
+
+// GraphInstantiateV2 calls cuGraphInstantiate_v2.
+func GraphInstantiateV2(exec *abi.CUgraphExec, graph abi.CUgraph, errorNode *abi.CUgraphNode, log *byte, room uint64) abi.CUresult {
+	return call(299, uintptr(unsafe.Pointer(exec)), uintptr(graph), uintptr(unsafe.Pointer(errorNode)), uintptr(unsafe.Pointer(log)), uintptr(room))
+}
+
+// GraphInstantiateWithFlags calls cuGraphInstantiateWithFlags.
+func GraphInstantiateWithFlags(exec *abi.CUgraphExec, graph abi.CUgraph, flags uint64) abi.CUresult {
+	return call(300, uintptr(unsafe.Pointer(exec)), uintptr(graph), uintptr(flags))
+}
+
+// GraphInstantiateWithParams calls cuGraphInstantiateWithParams.
+func GraphInstantiateWithParams(exec *abi.CUgraphExec, graph abi.CUgraph, params *abi.CUDA_GRAPH_INSTANTIATE_PARAMS) abi.CUresult {
+	return call(301, uintptr(unsafe.Pointer(exec)), uintptr(graph), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphExecDestroy calls cuGraphExecDestroy.
+func GraphExecDestroy(exec abi.CUgraphExec) abi.CUresult {
+	return call(302, uintptr(exec))
+}
+
+// GraphExecGetFlags calls cuGraphExecGetFlags.
+func GraphExecGetFlags(exec abi.CUgraphExec, flags *abi.Cuuint64_t) abi.CUresult {
+	return call(303, uintptr(exec), uintptr(unsafe.Pointer(flags)))
+}
+
+// GraphUpload calls cuGraphUpload.
+func GraphUpload(exec abi.CUgraphExec, stream abi.CUstream) abi.CUresult {
+	return call(304, uintptr(exec), uintptr(stream))
+}
+
+// GraphLaunch calls cuGraphLaunch.
+func GraphLaunch(exec abi.CUgraphExec, stream abi.CUstream) abi.CUresult {
+	return call(305, uintptr(exec), uintptr(stream))
+}
+
+// GraphExecUpdate calls cuGraphExecUpdate.
+func GraphExecUpdate(exec abi.CUgraphExec, graph abi.CUgraph, errorNode *abi.CUgraphNode, outcome *abi.CUgraphExecUpdateResult) abi.CUresult {
+	return call(306, uintptr(exec), uintptr(graph), uintptr(unsafe.Pointer(errorNode)), uintptr(unsafe.Pointer(outcome)))
+}
+
+// GraphExecUpdateV2 calls cuGraphExecUpdate_v2.
+func GraphExecUpdateV2(exec abi.CUgraphExec, graph abi.CUgraph, outcome *abi.CUgraphExecUpdateResultInfo) abi.CUresult {
+	return call(307, uintptr(exec), uintptr(graph), uintptr(unsafe.Pointer(outcome)))
+}
+
+// GraphExecNodeSetParams calls cuGraphExecNodeSetParams.
+func GraphExecNodeSetParams(exec abi.CUgraphExec, node abi.CUgraphNode, params *abi.CUgraphNodeParams) abi.CUresult {
+	return call(308, uintptr(exec), uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphExecKernelNodeSetParams calls cuGraphExecKernelNodeSetParams.
+func GraphExecKernelNodeSetParams(exec abi.CUgraphExec, node abi.CUgraphNode, params *abi.CUDA_KERNEL_NODE_PARAMS_v1) abi.CUresult {
+	return call(309, uintptr(exec), uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphExecKernelNodeSetParamsV2 calls cuGraphExecKernelNodeSetParams_v2.
+func GraphExecKernelNodeSetParamsV2(exec abi.CUgraphExec, node abi.CUgraphNode, params *abi.CUDA_KERNEL_NODE_PARAMS) abi.CUresult {
+	return call(310, uintptr(exec), uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphExecMemcpyNodeSetParams calls cuGraphExecMemcpyNodeSetParams.
+func GraphExecMemcpyNodeSetParams(exec abi.CUgraphExec, node abi.CUgraphNode, params *abi.CUDA_MEMCPY3D, context abi.CUcontext) abi.CUresult {
+	return call(311, uintptr(exec), uintptr(node), uintptr(unsafe.Pointer(params)), uintptr(context))
+}
+
+// GraphExecMemsetNodeSetParams calls cuGraphExecMemsetNodeSetParams.
+func GraphExecMemsetNodeSetParams(exec abi.CUgraphExec, node abi.CUgraphNode, params *abi.CUDA_MEMSET_NODE_PARAMS, context abi.CUcontext) abi.CUresult {
+	return call(312, uintptr(exec), uintptr(node), uintptr(unsafe.Pointer(params)), uintptr(context))
+}
+
+// GraphExecHostNodeSetParams calls cuGraphExecHostNodeSetParams.
+func GraphExecHostNodeSetParams(exec abi.CUgraphExec, node abi.CUgraphNode, params *abi.CUDA_HOST_NODE_PARAMS) abi.CUresult {
+	return call(313, uintptr(exec), uintptr(node), uintptr(unsafe.Pointer(params)))
+}
+
+// GraphExecChildGraphNodeSetParams calls cuGraphExecChildGraphNodeSetParams.
+func GraphExecChildGraphNodeSetParams(exec abi.CUgraphExec, node abi.CUgraphNode, child abi.CUgraph) abi.CUresult {
+	return call(314, uintptr(exec), uintptr(node), uintptr(child))
+}
+
+// GraphExecEventRecordNodeSetEvent calls cuGraphExecEventRecordNodeSetEvent.
+func GraphExecEventRecordNodeSetEvent(exec abi.CUgraphExec, node abi.CUgraphNode, event abi.CUevent) abi.CUresult {
+	return call(315, uintptr(exec), uintptr(node), uintptr(event))
+}
+
+// GraphExecEventWaitNodeSetEvent calls cuGraphExecEventWaitNodeSetEvent.
+func GraphExecEventWaitNodeSetEvent(exec abi.CUgraphExec, node abi.CUgraphNode, event abi.CUevent) abi.CUresult {
+	return call(316, uintptr(exec), uintptr(node), uintptr(event))
+}
+
+// GraphNodeSetEnabled calls cuGraphNodeSetEnabled.
+func GraphNodeSetEnabled(exec abi.CUgraphExec, node abi.CUgraphNode, enabled uint32) abi.CUresult {
+	return call(317, uintptr(exec), uintptr(node), uintptr(enabled))
+}
+
+// GraphNodeGetEnabled calls cuGraphNodeGetEnabled.
+func GraphNodeGetEnabled(exec abi.CUgraphExec, node abi.CUgraphNode, enabled *uint32) abi.CUresult {
+	return call(318, uintptr(exec), uintptr(node), uintptr(unsafe.Pointer(enabled)))
 }

@@ -25,6 +25,7 @@ type Spec struct {
 	Function  *Function  `json:",omitempty"`
 	TensorMap *TensorMap `json:",omitempty"`
 	Texture   *Texture   `json:",omitempty"`
+	Graph     *Graph     `json:",omitempty"`
 }
 
 // Device is a device's primary context with one stream, and is that device's queue.
@@ -173,6 +174,9 @@ func (s Spec) Encode() []byte {
 	if s.Module != nil {
 		payload = append(payload, s.Module.Image...)
 	}
+	if s.Graph != nil {
+		payload = s.Graph.appendCommands(payload)
+	}
 	return payload
 }
 
@@ -184,6 +188,9 @@ func DecodeSpec(payload []byte) (s Spec, err error) {
 	}
 	if s.Module != nil {
 		s.Module.Image = r.Rest()
+	}
+	if s.Graph != nil {
+		s.Graph.readCommands(&r)
 	}
 	return s, r.Err()
 }

@@ -54,6 +54,7 @@ const (
 	FillWork
 	LaunchWork
 	LibraryWork
+	GraphWork
 )
 
 // WorkOf returns the kind of an Exec's payload, or zero if the payload is empty.

@@ -185,6 +185,16 @@ static outcome convert_3d(const cudaMemcpy3DParms *shape, struct side *to, struc
 	return __builtin_mul_overflow(shape->extent.width, element ?: 1, &box->width) ? cudaErrorInvalidValue : cudaSuccess;
 }
 
+outcome describe_box(const cudaMemcpy3DParms *given, CUDA_MEMCPY3D *shape) {
+	if (!given) return cudaErrorInvalidValue;
+	if (given->kind > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
+	struct side to, from;
+	cudaExtent box;
+	TRY(convert_3d(given, &to, &from, &box) ?: check_side(&to, box) ?: check_side(&from, box));
+	*shape = (CUDA_MEMCPY3D){BOX_FIELDS(to, from, box, given->kind)};
+	return cudaSuccess;
+}
+
 static outcome copy_3d(struct order order, const cudaMemcpy3DParms *shape) {
 	if (!shape) return cudaErrorInvalidValue;
 	struct side to, from;

@@ -104,6 +104,34 @@ outcome serve_cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *view, c
 outcome serve_cudaCreateSurfaceObject(cudaSurfaceObject_t *surface, const cudaResourceDesc *resource);
 outcome serve_cudaDestroySurfaceObject(cudaSurfaceObject_t surface);
 outcome serve_cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *resource, cudaSurfaceObject_t surface);
+#if CUDART_MAJOR == 12
+outcome serve_cudaGraphAddNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, cudaGraphNodeParams *params);
+#endif
+#if CUDART_MAJOR == 12
+outcome serve_cudaGraphAddNode_v2(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, const cudaGraphEdgeData *edges, size_t count, cudaGraphNodeParams *params);
+#endif
+#if CUDART_MAJOR == 13
+outcome serve_cudaGraphAddNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, const cudaGraphEdgeData *edges, size_t count, cudaGraphNodeParams *params);
+#endif
+outcome serve_cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *params);
+outcome serve_cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, const cudaKernelNodeParams *params);
+outcome serve_cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams *params);
+outcome serve_cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams *params);
+outcome serve_cudaGraphAddMemcpyNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, const cudaMemcpy3DParms *params);
+outcome serve_cudaGraphAddMemcpyNode1D(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, void *to, const void *from, size_t bytes, cudaMemcpyKind kind);
+outcome serve_cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, const void *symbol, const void *from, size_t bytes, size_t offset, cudaMemcpyKind kind);
+outcome serve_cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, void *to, const void *symbol, size_t bytes, size_t offset, cudaMemcpyKind kind);
+outcome serve_cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms *params);
+outcome serve_cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms *params);
+outcome serve_cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *to, const void *from, size_t bytes, cudaMemcpyKind kind);
+outcome serve_cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *from, size_t bytes, size_t offset, cudaMemcpyKind kind);
+outcome serve_cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *to, const void *symbol, size_t bytes, size_t offset, cudaMemcpyKind kind);
+outcome serve_cudaGraphExecNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node, cudaGraphNodeParams *params);
+outcome serve_cudaGraphExecKernelNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node, const cudaKernelNodeParams *params);
+outcome serve_cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node, const cudaMemcpy3DParms *params);
+outcome serve_cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t exec, cudaGraphNode_t node, void *to, const void *from, size_t bytes, cudaMemcpyKind kind);
+outcome serve_cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t exec, cudaGraphNode_t node, const void *symbol, const void *from, size_t bytes, size_t offset, cudaMemcpyKind kind);
+outcome serve_cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t exec, cudaGraphNode_t node, void *to, const void *symbol, size_t bytes, size_t offset, cudaMemcpyKind kind);
 
 // DRIVER_SYMBOLS calls a macro with each symbol of libcuda that the table supports.
 #define DRIVER_SYMBOLS(X) \
@@ -404,6 +432,100 @@ outcome serve_cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *resource, cudaS
 	X(cuMemRetainAllocationHandle) \
 	X(cuMemGetAllocationPropertiesFromHandle) \
 	X(cuMemGetAllocationGranularity) \
+	X(cuStreamBeginCapture) \
+	X(cuStreamBeginCapture_ptsz) \
+	X(cuStreamBeginCapture_v2) \
+	X(cuStreamBeginCapture_v2_ptsz) \
+	X(cuStreamBeginCaptureToGraph) \
+	X(cuStreamBeginCaptureToGraph_ptsz) \
+	X(cuStreamEndCapture) \
+	X(cuStreamEndCapture_ptsz) \
+	X(cuStreamUpdateCaptureDependencies) \
+	X(cuStreamUpdateCaptureDependencies_ptsz) \
+	X(cuStreamUpdateCaptureDependencies_v2) \
+	X(cuStreamUpdateCaptureDependencies_v2_ptsz) \
+	X(cuGraphCreate) \
+	X(cuGraphDestroy) \
+	X(cuGraphClone) \
+	X(cuGraphNodeFindInClone) \
+	X(cuGraphDestroyNode) \
+	X(cuGraphNodeGetType) \
+	X(cuGraphGetNodes) \
+	X(cuGraphGetRootNodes) \
+	X(cuGraphGetEdges) \
+	X(cuGraphGetEdges_v2) \
+	X(cuGraphNodeGetDependencies) \
+	X(cuGraphNodeGetDependencies_v2) \
+	X(cuGraphNodeGetDependentNodes) \
+	X(cuGraphNodeGetDependentNodes_v2) \
+	X(cuGraphAddDependencies) \
+	X(cuGraphAddDependencies_v2) \
+	X(cuGraphRemoveDependencies) \
+	X(cuGraphRemoveDependencies_v2) \
+	X(cuGraphDebugDotPrint) \
+	X(cuUserObjectCreate) \
+	X(cuUserObjectRetain) \
+	X(cuUserObjectRelease) \
+	X(cuGraphRetainUserObject) \
+	X(cuGraphReleaseUserObject) \
+	X(cuGraphAddNode) \
+	X(cuGraphAddNode_v2) \
+	X(cuGraphNodeSetParams) \
+	X(cuGraphAddEmptyNode) \
+	X(cuGraphAddKernelNode) \
+	X(cuGraphAddKernelNode_v2) \
+	X(cuGraphKernelNodeGetParams) \
+	X(cuGraphKernelNodeGetParams_v2) \
+	X(cuGraphKernelNodeSetParams) \
+	X(cuGraphKernelNodeSetParams_v2) \
+	X(cuGraphKernelNodeGetAttribute) \
+	X(cuGraphKernelNodeSetAttribute) \
+	X(cuGraphKernelNodeCopyAttributes) \
+	X(cuGraphAddMemcpyNode) \
+	X(cuGraphMemcpyNodeGetParams) \
+	X(cuGraphMemcpyNodeSetParams) \
+	X(cuGraphAddMemsetNode) \
+	X(cuGraphMemsetNodeGetParams) \
+	X(cuGraphMemsetNodeSetParams) \
+	X(cuGraphAddHostNode) \
+	X(cuGraphHostNodeGetParams) \
+	X(cuGraphHostNodeSetParams) \
+	X(cuGraphAddChildGraphNode) \
+	X(cuGraphChildGraphNodeGetGraph) \
+	X(cuGraphAddEventRecordNode) \
+	X(cuGraphEventRecordNodeGetEvent) \
+	X(cuGraphEventRecordNodeSetEvent) \
+	X(cuGraphAddEventWaitNode) \
+	X(cuGraphEventWaitNodeGetEvent) \
+	X(cuGraphEventWaitNodeSetEvent) \
+	X(cuGraphAddMemAllocNode) \
+	X(cuGraphMemAllocNodeGetParams) \
+	X(cuGraphAddMemFreeNode) \
+	X(cuGraphMemFreeNodeGetParams) \
+	X(cuGraphInstantiate) \
+	X(cuGraphInstantiate_v2) \
+	X(cuGraphInstantiateWithFlags) \
+	X(cuGraphInstantiateWithParams) \
+	X(cuGraphInstantiateWithParams_ptsz) \
+	X(cuGraphExecDestroy) \
+	X(cuGraphExecGetFlags) \
+	X(cuGraphUpload) \
+	X(cuGraphUpload_ptsz) \
+	X(cuGraphLaunch) \
+	X(cuGraphLaunch_ptsz) \
+	X(cuGraphExecUpdate) \
+	X(cuGraphExecUpdate_v2) \
+	X(cuGraphExecNodeSetParams) \
+	X(cuGraphExecKernelNodeSetParams) \
+	X(cuGraphExecKernelNodeSetParams_v2) \
+	X(cuGraphExecMemcpyNodeSetParams) \
+	X(cuGraphExecMemsetNodeSetParams) \
+	X(cuGraphExecHostNodeSetParams) \
+	X(cuGraphExecChildGraphNodeSetParams) \
+	X(cuGraphExecEventRecordNodeSetEvent) \
+	X(cuGraphExecEventWaitNodeSetEvent) \
+	X(cuGraphNodeSetEnabled) \
+	X(cuGraphNodeGetEnabled) \
 	/* the end */
 
 // RUNTIME_ERRORS calls a macro with the name and the text of each cudaError_t.

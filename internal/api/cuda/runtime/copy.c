@@ -51,8 +51,7 @@ outcome serve_cudaGetSymbolSize(size_t *bytes, const void *symbol) {
 	return bytes ? find_variable(symbol, &address, bytes) : cudaErrorInvalidValue;
 }
 
-// find_part returns the address of some of a variable's bytes.
-static outcome find_part(const void *symbol, size_t offset, size_t bytes, void **part) {
+outcome find_part(const void *symbol, size_t offset, size_t bytes, void **part) {
 	CUdeviceptr address;
 	size_t size;
 	TRY(find_variable(symbol, &address, &size));

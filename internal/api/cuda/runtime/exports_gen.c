@@ -250,6 +250,151 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEve
 #if CUDART_MAJOR == 12
 cudaError_t cudaEventElapsedTime_v2(float *milliseconds, cudaEvent_t start, cudaEvent_t end) { return record(need_context() ?: (outcome)driver.cuEventElapsedTime_v2(milliseconds, (CUevent)start, (CUevent)end)); }
 #endif
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) { return record(need_context() ?: (outcome)driver.cuStreamBeginCapture_v2((CUstream)stream, (CUstreamCaptureMode)mode)); }
+cudaError_t cudaStreamBeginCapture_ptsz(cudaStream_t stream, cudaStreamCaptureMode mode) { return record(need_context() ?: (outcome)driver.cuStreamBeginCapture_v2_ptsz((CUstream)stream, (CUstreamCaptureMode)mode)); }
+cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *after, const cudaGraphEdgeData *edges, size_t count, cudaStreamCaptureMode mode) { return record(need_context() ?: (outcome)driver.cuStreamBeginCaptureToGraph((CUstream)stream, (CUgraph)graph, (const CUgraphNode *)after, (const CUgraphEdgeData *)edges, count, (CUstreamCaptureMode)mode)); }
+cudaError_t cudaStreamBeginCaptureToGraph_ptsz(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *after, const cudaGraphEdgeData *edges, size_t count, cudaStreamCaptureMode mode) { return record(need_context() ?: (outcome)driver.cuStreamBeginCaptureToGraph_ptsz((CUstream)stream, (CUgraph)graph, (const CUgraphNode *)after, (const CUgraphEdgeData *)edges, count, (CUstreamCaptureMode)mode)); }
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph) { return record(need_context() ?: (outcome)driver.cuStreamEndCapture((CUstream)stream, (CUgraph *)graph)); }
+cudaError_t cudaStreamEndCapture_ptsz(cudaStream_t stream, cudaGraph_t *graph) { return record(need_context() ?: (outcome)driver.cuStreamEndCapture_ptsz((CUstream)stream, (CUgraph *)graph)); }
+#if CUDART_MAJOR == 12
+cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *after, size_t count, unsigned flags) { return record(need_context() ?: (outcome)driver.cuStreamUpdateCaptureDependencies((CUstream)stream, (CUgraphNode *)after, count, flags)); }
+cudaError_t cudaStreamUpdateCaptureDependencies_ptsz(cudaStream_t stream, cudaGraphNode_t *after, size_t count, unsigned flags) { return record(need_context() ?: (outcome)driver.cuStreamUpdateCaptureDependencies_ptsz((CUstream)stream, (CUgraphNode *)after, count, flags)); }
+#endif
+#if CUDART_MAJOR == 12
+cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *after, const cudaGraphEdgeData *edges, size_t count, unsigned flags) { return record(need_context() ?: (outcome)driver.cuStreamUpdateCaptureDependencies_v2((CUstream)stream, (CUgraphNode *)after, (const CUgraphEdgeData *)edges, count, flags)); }
+cudaError_t cudaStreamUpdateCaptureDependencies_v2_ptsz(cudaStream_t stream, cudaGraphNode_t *after, const cudaGraphEdgeData *edges, size_t count, unsigned flags) { return record(need_context() ?: (outcome)driver.cuStreamUpdateCaptureDependencies_v2_ptsz((CUstream)stream, (CUgraphNode *)after, (const CUgraphEdgeData *)edges, count, flags)); }
+#endif
+#if CUDART_MAJOR == 13
+cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *after, const cudaGraphEdgeData *edges, size_t count, unsigned flags) { return record(need_context() ?: (outcome)driver.cuStreamUpdateCaptureDependencies_v2((CUstream)stream, (CUgraphNode *)after, (const CUgraphEdgeData *)edges, count, flags)); }
+cudaError_t cudaStreamUpdateCaptureDependencies_ptsz(cudaStream_t stream, cudaGraphNode_t *after, const cudaGraphEdgeData *edges, size_t count, unsigned flags) { return record(need_context() ?: (outcome)driver.cuStreamUpdateCaptureDependencies_v2_ptsz((CUstream)stream, (CUgraphNode *)after, (const CUgraphEdgeData *)edges, count, flags)); }
+#endif
+cudaError_t cudaGraphCreate(cudaGraph_t *graph, unsigned flags) { return record(need_context() ?: (outcome)driver.cuGraphCreate((CUgraph *)graph, flags)); }
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return record(need_context() ?: (outcome)driver.cuGraphDestroy((CUgraph)graph)); }
+cudaError_t cudaGraphClone(cudaGraph_t *clone, cudaGraph_t graph) { return record(need_context() ?: (outcome)driver.cuGraphClone((CUgraph *)clone, (CUgraph)graph)); }
+cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *found, cudaGraphNode_t node, cudaGraph_t clone) { return record(need_context() ?: (outcome)driver.cuGraphNodeFindInClone((CUgraphNode *)found, (CUgraphNode)node, (CUgraph)clone)); }
+cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node) { return record(need_context() ?: (outcome)driver.cuGraphDestroyNode((CUgraphNode)node)); }
+cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType *kind) { return record(need_context() ?: (outcome)driver.cuGraphNodeGetType((CUgraphNode)node, (CUgraphNodeType *)kind)); }
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count) { return record(need_context() ?: (outcome)driver.cuGraphGetNodes((CUgraph)graph, (CUgraphNode *)nodes, count)); }
+cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count) { return record(need_context() ?: (outcome)driver.cuGraphGetRootNodes((CUgraph)graph, (CUgraphNode *)nodes, count)); }
+#if CUDART_MAJOR == 12
+cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *count) { return record(need_context() ?: (outcome)driver.cuGraphGetEdges((CUgraph)graph, (CUgraphNode *)from, (CUgraphNode *)to, count)); }
+#endif
+#if CUDART_MAJOR == 12
+cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edges, size_t *count) { return record(need_context() ?: (outcome)driver.cuGraphGetEdges_v2((CUgraph)graph, (CUgraphNode *)from, (CUgraphNode *)to, (CUgraphEdgeData *)edges, count)); }
+#endif
+#if CUDART_MAJOR == 13
+cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edges, size_t *count) { return record(need_context() ?: (outcome)driver.cuGraphGetEdges_v2((CUgraph)graph, (CUgraphNode *)from, (CUgraphNode *)to, (CUgraphEdgeData *)edges, count)); }
+#endif
+#if CUDART_MAJOR == 12
+cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *nodes, size_t *count) { return record(need_context() ?: (outcome)driver.cuGraphNodeGetDependencies((CUgraphNode)node, (CUgraphNode *)nodes, count)); }
+#endif
+#if CUDART_MAJOR == 12
+cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t *nodes, cudaGraphEdgeData *edges, size_t *count) { return record(need_context() ?: (outcome)driver.cuGraphNodeGetDependencies_v2((CUgraphNode)node, (CUgraphNode *)nodes, (CUgraphEdgeData *)edges, count)); }
+#endif
+#if CUDART_MAJOR == 13
+cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *nodes, cudaGraphEdgeData *edges, size_t *count) { return record(need_context() ?: (outcome)driver.cuGraphNodeGetDependencies_v2((CUgraphNode)node, (CUgraphNode *)nodes, (CUgraphEdgeData *)edges, count)); }
+#endif
+#if CUDART_MAJOR == 12
+cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *nodes, size_t *count) { return record(need_context() ?: (outcome)driver.cuGraphNodeGetDependentNodes((CUgraphNode)node, (CUgraphNode *)nodes, count)); }
+#endif
+#if CUDART_MAJOR == 12
+cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGraphNode_t *nodes, cudaGraphEdgeData *edges, size_t *count) { return record(need_context() ?: (outcome)driver.cuGraphNodeGetDependentNodes_v2((CUgraphNode)node, (CUgraphNode *)nodes, (CUgraphEdgeData *)edges, count)); }
+#endif
+#if CUDART_MAJOR == 13
+cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *nodes, cudaGraphEdgeData *edges, size_t *count) { return record(need_context() ?: (outcome)driver.cuGraphNodeGetDependentNodes_v2((CUgraphNode)node, (CUgraphNode *)nodes, (CUgraphEdgeData *)edges, count)); }
+#endif
+#if CUDART_MAJOR == 12
+cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t count) { return record(need_context() ?: (outcome)driver.cuGraphAddDependencies((CUgraph)graph, (const CUgraphNode *)from, (const CUgraphNode *)to, count)); }
+#endif
+#if CUDART_MAJOR == 12
+cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edges, size_t count) { return record(need_context() ?: (outcome)driver.cuGraphAddDependencies_v2((CUgraph)graph, (const CUgraphNode *)from, (const CUgraphNode *)to, (const CUgraphEdgeData *)edges, count)); }
+#endif
+#if CUDART_MAJOR == 13
+cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edges, size_t count) { return record(need_context() ?: (outcome)driver.cuGraphAddDependencies_v2((CUgraph)graph, (const CUgraphNode *)from, (const CUgraphNode *)to, (const CUgraphEdgeData *)edges, count)); }
+#endif
+#if CUDART_MAJOR == 12
+cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t count) { return record(need_context() ?: (outcome)driver.cuGraphRemoveDependencies((CUgraph)graph, (const CUgraphNode *)from, (const CUgraphNode *)to, count)); }
+#endif
+#if CUDART_MAJOR == 12
+cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edges, size_t count) { return record(need_context() ?: (outcome)driver.cuGraphRemoveDependencies_v2((CUgraph)graph, (const CUgraphNode *)from, (const CUgraphNode *)to, (const CUgraphEdgeData *)edges, count)); }
+#endif
+#if CUDART_MAJOR == 13
+cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edges, size_t count) { return record(need_context() ?: (outcome)driver.cuGraphRemoveDependencies_v2((CUgraph)graph, (const CUgraphNode *)from, (const CUgraphNode *)to, (const CUgraphEdgeData *)edges, count)); }
+#endif
+cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned flags) { return record(need_context() ?: (outcome)driver.cuGraphDebugDotPrint((CUgraph)graph, path, flags)); }
+cudaError_t cudaUserObjectCreate(cudaUserObject_t *object, void *data, cudaHostFn_t destroy, unsigned count, unsigned flags) { return record(need_context() ?: (outcome)driver.cuUserObjectCreate((CUuserObject *)object, data, (CUhostFn)destroy, count, flags)); }
+cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned count) { return record(need_context() ?: (outcome)driver.cuUserObjectRetain((CUuserObject)object, count)); }
+cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned count) { return record(need_context() ?: (outcome)driver.cuUserObjectRelease((CUuserObject)object, count)); }
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned count, unsigned flags) { return record(need_context() ?: (outcome)driver.cuGraphRetainUserObject((CUgraph)graph, (CUuserObject)object, count, flags)); }
+cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned count) { return record(need_context() ?: (outcome)driver.cuGraphReleaseUserObject((CUgraph)graph, (CUuserObject)object, count)); }
+#if CUDART_MAJOR == 12
+cudaError_t cudaGraphAddNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, cudaGraphNodeParams *params) { return record(need_context() ?: serve_cudaGraphAddNode(node, graph, after, count, params)); }
+#endif
+#if CUDART_MAJOR == 12
+cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, const cudaGraphEdgeData *edges, size_t count, cudaGraphNodeParams *params) { return record(need_context() ?: serve_cudaGraphAddNode_v2(node, graph, after, edges, count, params)); }
+#endif
+#if CUDART_MAJOR == 13
+cudaError_t cudaGraphAddNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, const cudaGraphEdgeData *edges, size_t count, cudaGraphNodeParams *params) { return record(need_context() ?: serve_cudaGraphAddNode(node, graph, after, edges, count, params)); }
+#endif
+cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *params) { return record(need_context() ?: serve_cudaGraphNodeSetParams(node, params)); }
+cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count) { return record(need_context() ?: (outcome)driver.cuGraphAddEmptyNode((CUgraphNode *)node, (CUgraph)graph, (const CUgraphNode *)after, count)); }
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, const cudaKernelNodeParams *params) { return record(need_context() ?: serve_cudaGraphAddKernelNode(node, graph, after, count, params)); }
+cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams *params) { return record(need_context() ?: serve_cudaGraphKernelNodeGetParams(node, params)); }
+cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams *params) { return record(need_context() ?: serve_cudaGraphKernelNodeSetParams(node, params)); }
+cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t node, cudaLaunchAttributeID attribute, cudaLaunchAttributeValue *value) { return record(need_context() ?: (outcome)driver.cuGraphKernelNodeGetAttribute((CUgraphNode)node, (CUlaunchAttributeID)attribute, (CUlaunchAttributeValue *)value)); }
+cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t node, cudaLaunchAttributeID attribute, const cudaLaunchAttributeValue *value) { return record(need_context() ?: (outcome)driver.cuGraphKernelNodeSetAttribute((CUgraphNode)node, (CUlaunchAttributeID)attribute, (const CUlaunchAttributeValue *)value)); }
+cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t to, cudaGraphNode_t from) { return record(need_context() ?: (outcome)driver.cuGraphKernelNodeCopyAttributes((CUgraphNode)to, (CUgraphNode)from)); }
+cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, const cudaMemcpy3DParms *params) { return record(need_context() ?: serve_cudaGraphAddMemcpyNode(node, graph, after, count, params)); }
+cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, void *to, const void *from, size_t bytes, cudaMemcpyKind kind) { return record(need_context() ?: serve_cudaGraphAddMemcpyNode1D(node, graph, after, count, to, from, bytes, kind)); }
+cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, const void *symbol, const void *from, size_t bytes, size_t offset, cudaMemcpyKind kind) { return record(need_context() ?: serve_cudaGraphAddMemcpyNodeToSymbol(node, graph, after, count, symbol, from, bytes, offset, kind)); }
+cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, void *to, const void *symbol, size_t bytes, size_t offset, cudaMemcpyKind kind) { return record(need_context() ?: serve_cudaGraphAddMemcpyNodeFromSymbol(node, graph, after, count, to, symbol, bytes, offset, kind)); }
+cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms *params) { return record(need_context() ?: serve_cudaGraphMemcpyNodeGetParams(node, params)); }
+cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms *params) { return record(need_context() ?: serve_cudaGraphMemcpyNodeSetParams(node, params)); }
+cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *to, const void *from, size_t bytes, cudaMemcpyKind kind) { return record(need_context() ?: serve_cudaGraphMemcpyNodeSetParams1D(node, to, from, bytes, kind)); }
+cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *from, size_t bytes, size_t offset, cudaMemcpyKind kind) { return record(need_context() ?: serve_cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, from, bytes, offset, kind)); }
+cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *to, const void *symbol, size_t bytes, size_t offset, cudaMemcpyKind kind) { return record(need_context() ?: serve_cudaGraphMemcpyNodeSetParamsFromSymbol(node, to, symbol, bytes, offset, kind)); }
+cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, const cudaMemsetParams *params) { return record(need_context() ?: (outcome)driver.cuGraphAddMemsetNode((CUgraphNode *)node, (CUgraph)graph, (const CUgraphNode *)after, count, (const CUDA_MEMSET_NODE_PARAMS *)params, 0)); }
+cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams *params) { return record(need_context() ?: (outcome)driver.cuGraphMemsetNodeGetParams((CUgraphNode)node, (CUDA_MEMSET_NODE_PARAMS *)params)); }
+cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams *params) { return record(need_context() ?: (outcome)driver.cuGraphMemsetNodeSetParams((CUgraphNode)node, (const CUDA_MEMSET_NODE_PARAMS *)params)); }
+cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, const cudaHostNodeParams *params) { return record(need_context() ?: (outcome)driver.cuGraphAddHostNode((CUgraphNode *)node, (CUgraph)graph, (const CUgraphNode *)after, count, (const CUDA_HOST_NODE_PARAMS *)params)); }
+cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams *params) { return record(need_context() ?: (outcome)driver.cuGraphHostNodeGetParams((CUgraphNode)node, (CUDA_HOST_NODE_PARAMS *)params)); }
+cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams *params) { return record(need_context() ?: (outcome)driver.cuGraphHostNodeSetParams((CUgraphNode)node, (const CUDA_HOST_NODE_PARAMS *)params)); }
+cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, cudaGraph_t child) { return record(need_context() ?: (outcome)driver.cuGraphAddChildGraphNode((CUgraphNode *)node, (CUgraph)graph, (const CUgraphNode *)after, count, (CUgraph)child)); }
+cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *child) { return record(need_context() ?: (outcome)driver.cuGraphChildGraphNodeGetGraph((CUgraphNode)node, (CUgraph *)child)); }
+cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, cudaEvent_t event) { return record(need_context() ?: (outcome)driver.cuGraphAddEventRecordNode((CUgraphNode *)node, (CUgraph)graph, (const CUgraphNode *)after, count, (CUevent)event)); }
+cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event) { return record(need_context() ?: (outcome)driver.cuGraphEventRecordNodeGetEvent((CUgraphNode)node, (CUevent *)event)); }
+cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event) { return record(need_context() ?: (outcome)driver.cuGraphEventRecordNodeSetEvent((CUgraphNode)node, (CUevent)event)); }
+cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, cudaEvent_t event) { return record(need_context() ?: (outcome)driver.cuGraphAddEventWaitNode((CUgraphNode *)node, (CUgraph)graph, (const CUgraphNode *)after, count, (CUevent)event)); }
+cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event) { return record(need_context() ?: (outcome)driver.cuGraphEventWaitNodeGetEvent((CUgraphNode)node, (CUevent *)event)); }
+cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event) { return record(need_context() ?: (outcome)driver.cuGraphEventWaitNodeSetEvent((CUgraphNode)node, (CUevent)event)); }
+cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, cudaMemAllocNodeParams *params) { return record(need_context() ?: (outcome)driver.cuGraphAddMemAllocNode((CUgraphNode *)node, (CUgraph)graph, (const CUgraphNode *)after, count, (CUDA_MEM_ALLOC_NODE_PARAMS *)params)); }
+cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params) { return record(need_context() ?: (outcome)driver.cuGraphMemAllocNodeGetParams((CUgraphNode)node, (CUDA_MEM_ALLOC_NODE_PARAMS *)params)); }
+cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count, void *address) { return record(need_context() ?: (outcome)driver.cuGraphAddMemFreeNode((CUgraphNode *)node, (CUgraph)graph, (const CUgraphNode *)after, count, (CUdeviceptr)address)); }
+cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *address) { return record(need_context() ?: (outcome)driver.cuGraphMemFreeNodeGetParams((CUgraphNode)node, (CUdeviceptr *)address)); }
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t *exec, cudaGraph_t graph, unsigned long long flags) { return record(need_context() ?: (outcome)driver.cuGraphInstantiateWithFlags((CUgraphExec *)exec, (CUgraph)graph, flags)); }
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *exec, cudaGraph_t graph, unsigned long long flags) { return record(need_context() ?: (outcome)driver.cuGraphInstantiateWithFlags((CUgraphExec *)exec, (CUgraph)graph, flags)); }
+cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *exec, cudaGraph_t graph, cudaGraphInstantiateParams *params) { return record(need_context() ?: (outcome)driver.cuGraphInstantiateWithParams((CUgraphExec *)exec, (CUgraph)graph, (CUDA_GRAPH_INSTANTIATE_PARAMS *)params)); }
+cudaError_t cudaGraphInstantiateWithParams_ptsz(cudaGraphExec_t *exec, cudaGraph_t graph, cudaGraphInstantiateParams *params) { return record(need_context() ?: (outcome)driver.cuGraphInstantiateWithParams_ptsz((CUgraphExec *)exec, (CUgraph)graph, (CUDA_GRAPH_INSTANTIATE_PARAMS *)params)); }
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t exec) { return record(need_context() ?: (outcome)driver.cuGraphExecDestroy((CUgraphExec)exec)); }
+cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t exec, unsigned long long *flags) { return record(need_context() ?: (outcome)driver.cuGraphExecGetFlags((CUgraphExec)exec, (cuuint64_t *)flags)); }
+cudaError_t cudaGraphUpload(cudaGraphExec_t exec, cudaStream_t stream) { return record(need_context() ?: (outcome)driver.cuGraphUpload((CUgraphExec)exec, (CUstream)stream)); }
+cudaError_t cudaGraphUpload_ptsz(cudaGraphExec_t exec, cudaStream_t stream) { return record(need_context() ?: (outcome)driver.cuGraphUpload_ptsz((CUgraphExec)exec, (CUstream)stream)); }
+cudaError_t cudaGraphLaunch(cudaGraphExec_t exec, cudaStream_t stream) { return record(need_context() ?: (outcome)driver.cuGraphLaunch((CUgraphExec)exec, (CUstream)stream)); }
+cudaError_t cudaGraphLaunch_ptsz(cudaGraphExec_t exec, cudaStream_t stream) { return record(need_context() ?: (outcome)driver.cuGraphLaunch_ptsz((CUgraphExec)exec, (CUstream)stream)); }
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t exec, cudaGraph_t graph, cudaGraphExecUpdateResultInfo *info) { return record(need_context() ?: (outcome)driver.cuGraphExecUpdate_v2((CUgraphExec)exec, (CUgraph)graph, (CUgraphExecUpdateResultInfo *)info)); }
+cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node, cudaGraphNodeParams *params) { return record(need_context() ?: serve_cudaGraphExecNodeSetParams(exec, node, params)); }
+cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node, const cudaKernelNodeParams *params) { return record(need_context() ?: serve_cudaGraphExecKernelNodeSetParams(exec, node, params)); }
+cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node, const cudaMemcpy3DParms *params) { return record(need_context() ?: serve_cudaGraphExecMemcpyNodeSetParams(exec, node, params)); }
+cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t exec, cudaGraphNode_t node, void *to, const void *from, size_t bytes, cudaMemcpyKind kind) { return record(need_context() ?: serve_cudaGraphExecMemcpyNodeSetParams1D(exec, node, to, from, bytes, kind)); }
+cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t exec, cudaGraphNode_t node, const void *symbol, const void *from, size_t bytes, size_t offset, cudaMemcpyKind kind) { return record(need_context() ?: serve_cudaGraphExecMemcpyNodeSetParamsToSymbol(exec, node, symbol, from, bytes, offset, kind)); }
+cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t exec, cudaGraphNode_t node, void *to, const void *symbol, size_t bytes, size_t offset, cudaMemcpyKind kind) { return record(need_context() ?: serve_cudaGraphExecMemcpyNodeSetParamsFromSymbol(exec, node, to, symbol, bytes, offset, kind)); }
+cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node, const cudaMemsetParams *params) { return record(need_context() ?: (outcome)driver.cuGraphExecMemsetNodeSetParams((CUgraphExec)exec, (CUgraphNode)node, (const CUDA_MEMSET_NODE_PARAMS *)params, 0)); }
+cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node, const cudaHostNodeParams *params) { return record(need_context() ?: (outcome)driver.cuGraphExecHostNodeSetParams((CUgraphExec)exec, (CUgraphNode)node, (const CUDA_HOST_NODE_PARAMS *)params)); }
+cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node, cudaGraph_t child) { return record(need_context() ?: (outcome)driver.cuGraphExecChildGraphNodeSetParams((CUgraphExec)exec, (CUgraphNode)node, (CUgraph)child)); }
+cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t exec, cudaGraphNode_t node, cudaEvent_t event) { return record(need_context() ?: (outcome)driver.cuGraphExecEventRecordNodeSetEvent((CUgraphExec)exec, (CUgraphNode)node, (CUevent)event)); }
+cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t exec, cudaGraphNode_t node, cudaEvent_t event) { return record(need_context() ?: (outcome)driver.cuGraphExecEventWaitNodeSetEvent((CUgraphExec)exec, (CUgraphNode)node, (CUevent)event)); }
+cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t exec, cudaGraphNode_t node, unsigned enabled) { return record(need_context() ?: (outcome)driver.cuGraphNodeSetEnabled((CUgraphExec)exec, (CUgraphNode)node, enabled)); }
+cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t exec, cudaGraphNode_t node, unsigned *enabled) { return record(need_context() ?: (outcome)driver.cuGraphNodeGetEnabled((CUgraphExec)exec, (CUgraphNode)node, enabled)); }
 
 static struct feature feature0 = {.name = "the runtime's private interfaces, which libraries such as cuBLAS and NCCL use", .remedy = "use a build of the program without those libraries"};
 REFUSED(__cudaGetProcAddress, "__cudaGetProcAddress", feature0)
@@ -281,210 +426,117 @@ REFUSED(cudaStreamAttachMemAsync_ptsz, "cudaStreamAttachMemAsync", feature1)
 static struct feature feature2 = {.name = "host memory that kernels use directly", .remedy = "allocate device memory, and copy explicitly"};
 REFUSED(cudaHostGetDevicePointer, "cudaHostGetDevicePointer", feature2)
 
-static struct feature feature3 = {.name = "graphs and stream capture", .remedy = "launch the work directly"};
+static struct feature feature3 = {.name = "counting or trimming the memory of graphs", .remedy = "destroy a graph to free its memory"};
 REFUSED(cudaDeviceGetGraphMemAttribute, "cudaDeviceGetGraphMemAttribute", feature3)
 REFUSED(cudaDeviceGraphMemTrim, "cudaDeviceGraphMemTrim", feature3)
 REFUSED(cudaDeviceSetGraphMemAttribute, "cudaDeviceSetGraphMemAttribute", feature3)
-REFUSED(cudaGraphAddChildGraphNode, "cudaGraphAddChildGraphNode", feature3)
-REFUSED(cudaGraphAddDependencies, "cudaGraphAddDependencies", feature3)
-REFUSED(cudaGraphAddDependencies_v2, "cudaGraphAddDependencies", feature3)
-REFUSED(cudaGraphAddEmptyNode, "cudaGraphAddEmptyNode", feature3)
-REFUSED(cudaGraphAddEventRecordNode, "cudaGraphAddEventRecordNode", feature3)
-REFUSED(cudaGraphAddEventWaitNode, "cudaGraphAddEventWaitNode", feature3)
-REFUSED(cudaGraphAddExternalSemaphoresSignalNode, "cudaGraphAddExternalSemaphoresSignalNode", feature3)
-REFUSED(cudaGraphAddExternalSemaphoresWaitNode, "cudaGraphAddExternalSemaphoresWaitNode", feature3)
-REFUSED(cudaGraphAddHostNode, "cudaGraphAddHostNode", feature3)
-REFUSED(cudaGraphAddKernelNode, "cudaGraphAddKernelNode", feature3)
-REFUSED(cudaGraphAddMemAllocNode, "cudaGraphAddMemAllocNode", feature3)
-REFUSED(cudaGraphAddMemFreeNode, "cudaGraphAddMemFreeNode", feature3)
-REFUSED(cudaGraphAddMemcpyNode, "cudaGraphAddMemcpyNode", feature3)
-REFUSED(cudaGraphAddMemcpyNode1D, "cudaGraphAddMemcpyNode1D", feature3)
-REFUSED(cudaGraphAddMemcpyNodeFromSymbol, "cudaGraphAddMemcpyNodeFromSymbol", feature3)
-REFUSED(cudaGraphAddMemcpyNodeToSymbol, "cudaGraphAddMemcpyNodeToSymbol", feature3)
-REFUSED(cudaGraphAddMemsetNode, "cudaGraphAddMemsetNode", feature3)
-REFUSED(cudaGraphAddNode, "cudaGraphAddNode", feature3)
-REFUSED(cudaGraphAddNode_v2, "cudaGraphAddNode", feature3)
-REFUSED(cudaGraphChildGraphNodeGetGraph, "cudaGraphChildGraphNodeGetGraph", feature3)
-REFUSED(cudaGraphClone, "cudaGraphClone", feature3)
-REFUSED(cudaGraphConditionalHandleCreate, "cudaGraphConditionalHandleCreate", feature3)
-REFUSED(cudaGraphCreate, "cudaGraphCreate", feature3)
-REFUSED(cudaGraphDebugDotPrint, "cudaGraphDebugDotPrint", feature3)
-REFUSED(cudaGraphDestroy, "cudaGraphDestroy", feature3)
-REFUSED(cudaGraphDestroyNode, "cudaGraphDestroyNode", feature3)
-REFUSED(cudaGraphEventRecordNodeGetEvent, "cudaGraphEventRecordNodeGetEvent", feature3)
-REFUSED(cudaGraphEventRecordNodeSetEvent, "cudaGraphEventRecordNodeSetEvent", feature3)
-REFUSED(cudaGraphEventWaitNodeGetEvent, "cudaGraphEventWaitNodeGetEvent", feature3)
-REFUSED(cudaGraphEventWaitNodeSetEvent, "cudaGraphEventWaitNodeSetEvent", feature3)
-REFUSED(cudaGraphExecChildGraphNodeSetParams, "cudaGraphExecChildGraphNodeSetParams", feature3)
-REFUSED(cudaGraphExecDestroy, "cudaGraphExecDestroy", feature3)
-REFUSED(cudaGraphExecEventRecordNodeSetEvent, "cudaGraphExecEventRecordNodeSetEvent", feature3)
-REFUSED(cudaGraphExecEventWaitNodeSetEvent, "cudaGraphExecEventWaitNodeSetEvent", feature3)
-REFUSED(cudaGraphExecExternalSemaphoresSignalNodeSetParams, "cudaGraphExecExternalSemaphoresSignalNodeSetParams", feature3)
-REFUSED(cudaGraphExecExternalSemaphoresWaitNodeSetParams, "cudaGraphExecExternalSemaphoresWaitNodeSetParams", feature3)
-REFUSED(cudaGraphExecGetFlags, "cudaGraphExecGetFlags", feature3)
-REFUSED(cudaGraphExecHostNodeSetParams, "cudaGraphExecHostNodeSetParams", feature3)
-REFUSED(cudaGraphExecKernelNodeSetParams, "cudaGraphExecKernelNodeSetParams", feature3)
-REFUSED(cudaGraphExecMemcpyNodeSetParams, "cudaGraphExecMemcpyNodeSetParams", feature3)
-REFUSED(cudaGraphExecMemcpyNodeSetParams1D, "cudaGraphExecMemcpyNodeSetParams1D", feature3)
-REFUSED(cudaGraphExecMemcpyNodeSetParamsFromSymbol, "cudaGraphExecMemcpyNodeSetParamsFromSymbol", feature3)
-REFUSED(cudaGraphExecMemcpyNodeSetParamsToSymbol, "cudaGraphExecMemcpyNodeSetParamsToSymbol", feature3)
-REFUSED(cudaGraphExecMemsetNodeSetParams, "cudaGraphExecMemsetNodeSetParams", feature3)
-REFUSED(cudaGraphExecNodeSetParams, "cudaGraphExecNodeSetParams", feature3)
-REFUSED(cudaGraphExecUpdate, "cudaGraphExecUpdate", feature3)
-REFUSED(cudaGraphExternalSemaphoresSignalNodeGetParams, "cudaGraphExternalSemaphoresSignalNodeGetParams", feature3)
-REFUSED(cudaGraphExternalSemaphoresSignalNodeSetParams, "cudaGraphExternalSemaphoresSignalNodeSetParams", feature3)
-REFUSED(cudaGraphExternalSemaphoresWaitNodeGetParams, "cudaGraphExternalSemaphoresWaitNodeGetParams", feature3)
-REFUSED(cudaGraphExternalSemaphoresWaitNodeSetParams, "cudaGraphExternalSemaphoresWaitNodeSetParams", feature3)
-REFUSED(cudaGraphGetEdges, "cudaGraphGetEdges", feature3)
-REFUSED(cudaGraphGetEdges_v2, "cudaGraphGetEdges", feature3)
-REFUSED(cudaGraphGetNodes, "cudaGraphGetNodes", feature3)
-REFUSED(cudaGraphGetRootNodes, "cudaGraphGetRootNodes", feature3)
-REFUSED(cudaGraphHostNodeGetParams, "cudaGraphHostNodeGetParams", feature3)
-REFUSED(cudaGraphHostNodeSetParams, "cudaGraphHostNodeSetParams", feature3)
-REFUSED(cudaGraphInstantiate, "cudaGraphInstantiate", feature3)
-REFUSED(cudaGraphInstantiateWithFlags, "cudaGraphInstantiateWithFlags", feature3)
-REFUSED(cudaGraphInstantiateWithParams, "cudaGraphInstantiateWithParams", feature3)
-REFUSED(cudaGraphInstantiateWithParams_ptsz, "cudaGraphInstantiateWithParams", feature3)
-REFUSED(cudaGraphKernelNodeCopyAttributes, "cudaGraphKernelNodeCopyAttributes", feature3)
-REFUSED(cudaGraphKernelNodeGetAttribute, "cudaGraphKernelNodeGetAttribute", feature3)
-REFUSED(cudaGraphKernelNodeGetParams, "cudaGraphKernelNodeGetParams", feature3)
-REFUSED(cudaGraphKernelNodeSetAttribute, "cudaGraphKernelNodeSetAttribute", feature3)
-REFUSED(cudaGraphKernelNodeSetParams, "cudaGraphKernelNodeSetParams", feature3)
-REFUSED(cudaGraphLaunch, "cudaGraphLaunch", feature3)
-REFUSED(cudaGraphLaunch_ptsz, "cudaGraphLaunch", feature3)
-REFUSED(cudaGraphMemAllocNodeGetParams, "cudaGraphMemAllocNodeGetParams", feature3)
-REFUSED(cudaGraphMemFreeNodeGetParams, "cudaGraphMemFreeNodeGetParams", feature3)
-REFUSED(cudaGraphMemcpyNodeGetParams, "cudaGraphMemcpyNodeGetParams", feature3)
-REFUSED(cudaGraphMemcpyNodeSetParams, "cudaGraphMemcpyNodeSetParams", feature3)
-REFUSED(cudaGraphMemcpyNodeSetParams1D, "cudaGraphMemcpyNodeSetParams1D", feature3)
-REFUSED(cudaGraphMemcpyNodeSetParamsFromSymbol, "cudaGraphMemcpyNodeSetParamsFromSymbol", feature3)
-REFUSED(cudaGraphMemcpyNodeSetParamsToSymbol, "cudaGraphMemcpyNodeSetParamsToSymbol", feature3)
-REFUSED(cudaGraphMemsetNodeGetParams, "cudaGraphMemsetNodeGetParams", feature3)
-REFUSED(cudaGraphMemsetNodeSetParams, "cudaGraphMemsetNodeSetParams", feature3)
-REFUSED(cudaGraphNodeFindInClone, "cudaGraphNodeFindInClone", feature3)
-REFUSED(cudaGraphNodeGetDependencies, "cudaGraphNodeGetDependencies", feature3)
-REFUSED(cudaGraphNodeGetDependencies_v2, "cudaGraphNodeGetDependencies", feature3)
-REFUSED(cudaGraphNodeGetDependentNodes, "cudaGraphNodeGetDependentNodes", feature3)
-REFUSED(cudaGraphNodeGetDependentNodes_v2, "cudaGraphNodeGetDependentNodes", feature3)
-REFUSED(cudaGraphNodeGetEnabled, "cudaGraphNodeGetEnabled", feature3)
-REFUSED(cudaGraphNodeGetType, "cudaGraphNodeGetType", feature3)
-REFUSED(cudaGraphNodeSetEnabled, "cudaGraphNodeSetEnabled", feature3)
-REFUSED(cudaGraphNodeSetParams, "cudaGraphNodeSetParams", feature3)
-REFUSED(cudaGraphReleaseUserObject, "cudaGraphReleaseUserObject", feature3)
-REFUSED(cudaGraphRemoveDependencies, "cudaGraphRemoveDependencies", feature3)
-REFUSED(cudaGraphRemoveDependencies_v2, "cudaGraphRemoveDependencies", feature3)
-REFUSED(cudaGraphRetainUserObject, "cudaGraphRetainUserObject", feature3)
-REFUSED(cudaGraphUpload, "cudaGraphUpload", feature3)
-REFUSED(cudaGraphUpload_ptsz, "cudaGraphUpload", feature3)
-REFUSED(cudaStreamBeginCapture, "cudaStreamBeginCapture", feature3)
-REFUSED(cudaStreamBeginCaptureToGraph, "cudaStreamBeginCaptureToGraph", feature3)
-REFUSED(cudaStreamBeginCaptureToGraph_ptsz, "cudaStreamBeginCaptureToGraph", feature3)
-REFUSED(cudaStreamBeginCapture_ptsz, "cudaStreamBeginCapture", feature3)
-REFUSED(cudaStreamEndCapture, "cudaStreamEndCapture", feature3)
-REFUSED(cudaStreamEndCapture_ptsz, "cudaStreamEndCapture", feature3)
-REFUSED(cudaStreamUpdateCaptureDependencies, "cudaStreamUpdateCaptureDependencies", feature3)
-REFUSED(cudaStreamUpdateCaptureDependencies_ptsz, "cudaStreamUpdateCaptureDependencies", feature3)
-REFUSED(cudaStreamUpdateCaptureDependencies_v2, "cudaStreamUpdateCaptureDependencies", feature3)
-REFUSED(cudaStreamUpdateCaptureDependencies_v2_ptsz, "cudaStreamUpdateCaptureDependencies", feature3)
-REFUSED(cudaUserObjectCreate, "cudaUserObjectCreate", feature3)
-REFUSED(cudaUserObjectRelease, "cudaUserObjectRelease", feature3)
-REFUSED(cudaUserObjectRetain, "cudaUserObjectRetain", feature3)
 
-static struct feature feature4 = {.name = "memory and events that are shared between processes", .remedy = "pass the data through host memory"};
-REFUSED(cudaDestroyExternalMemory, "cudaDestroyExternalMemory", feature4)
-REFUSED(cudaDestroyExternalSemaphore, "cudaDestroyExternalSemaphore", feature4)
-REFUSED(cudaDeviceFlushGPUDirectRDMAWrites, "cudaDeviceFlushGPUDirectRDMAWrites", feature4)
-REFUSED(cudaDeviceGetNvSciSyncAttributes, "cudaDeviceGetNvSciSyncAttributes", feature4)
-REFUSED(cudaExternalMemoryGetMappedBuffer, "cudaExternalMemoryGetMappedBuffer", feature4)
-REFUSED(cudaExternalMemoryGetMappedMipmappedArray, "cudaExternalMemoryGetMappedMipmappedArray", feature4)
-REFUSED(cudaImportExternalMemory, "cudaImportExternalMemory", feature4)
-REFUSED(cudaImportExternalSemaphore, "cudaImportExternalSemaphore", feature4)
-REFUSED(cudaIpcCloseMemHandle, "cudaIpcCloseMemHandle", feature4)
-REFUSED(cudaIpcGetEventHandle, "cudaIpcGetEventHandle", feature4)
-REFUSED(cudaIpcGetMemHandle, "cudaIpcGetMemHandle", feature4)
-REFUSED(cudaIpcOpenEventHandle, "cudaIpcOpenEventHandle", feature4)
-REFUSED(cudaIpcOpenMemHandle, "cudaIpcOpenMemHandle", feature4)
-REFUSED(cudaMemPoolExportPointer, "cudaMemPoolExportPointer", feature4)
-REFUSED(cudaMemPoolExportToShareableHandle, "cudaMemPoolExportToShareableHandle", feature4)
-REFUSED(cudaMemPoolImportFromShareableHandle, "cudaMemPoolImportFromShareableHandle", feature4)
-REFUSED(cudaMemPoolImportPointer, "cudaMemPoolImportPointer", feature4)
-REFUSED(cudaSignalExternalSemaphoresAsync, "cudaSignalExternalSemaphoresAsync", feature4)
-REFUSED(cudaSignalExternalSemaphoresAsync_ptsz, "cudaSignalExternalSemaphoresAsync", feature4)
-REFUSED(cudaSignalExternalSemaphoresAsync_v2, "cudaSignalExternalSemaphoresAsync", feature4)
-REFUSED(cudaSignalExternalSemaphoresAsync_v2_ptsz, "cudaSignalExternalSemaphoresAsync", feature4)
-REFUSED(cudaWaitExternalSemaphoresAsync, "cudaWaitExternalSemaphoresAsync", feature4)
-REFUSED(cudaWaitExternalSemaphoresAsync_ptsz, "cudaWaitExternalSemaphoresAsync", feature4)
-REFUSED(cudaWaitExternalSemaphoresAsync_v2, "cudaWaitExternalSemaphoresAsync", feature4)
-REFUSED(cudaWaitExternalSemaphoresAsync_v2_ptsz, "cudaWaitExternalSemaphoresAsync", feature4)
+static struct feature feature4 = {.name = "conditional nodes, and nodes that wait for values or semaphores", .remedy = "make the decision or the wait on the host, between two graphs"};
+REFUSED(cudaGraphAddExternalSemaphoresSignalNode, "cudaGraphAddExternalSemaphoresSignalNode", feature4)
+REFUSED(cudaGraphAddExternalSemaphoresWaitNode, "cudaGraphAddExternalSemaphoresWaitNode", feature4)
+REFUSED(cudaGraphConditionalHandleCreate, "cudaGraphConditionalHandleCreate", feature4)
+REFUSED(cudaGraphExecExternalSemaphoresSignalNodeSetParams, "cudaGraphExecExternalSemaphoresSignalNodeSetParams", feature4)
+REFUSED(cudaGraphExecExternalSemaphoresWaitNodeSetParams, "cudaGraphExecExternalSemaphoresWaitNodeSetParams", feature4)
+REFUSED(cudaGraphExternalSemaphoresSignalNodeGetParams, "cudaGraphExternalSemaphoresSignalNodeGetParams", feature4)
+REFUSED(cudaGraphExternalSemaphoresSignalNodeSetParams, "cudaGraphExternalSemaphoresSignalNodeSetParams", feature4)
+REFUSED(cudaGraphExternalSemaphoresWaitNodeGetParams, "cudaGraphExternalSemaphoresWaitNodeGetParams", feature4)
+REFUSED(cudaGraphExternalSemaphoresWaitNodeSetParams, "cudaGraphExternalSemaphoresWaitNodeSetParams", feature4)
 
-static struct feature feature5 = {.name = "sharing with graphics and video interfaces", .remedy = "pass the data through host memory"};
-REFUSED(cudaEGLStreamConsumerAcquireFrame, "cudaEGLStreamConsumerAcquireFrame", feature5)
-REFUSED(cudaEGLStreamConsumerConnect, "cudaEGLStreamConsumerConnect", feature5)
-REFUSED(cudaEGLStreamConsumerConnectWithFlags, "cudaEGLStreamConsumerConnectWithFlags", feature5)
-REFUSED(cudaEGLStreamConsumerDisconnect, "cudaEGLStreamConsumerDisconnect", feature5)
-REFUSED(cudaEGLStreamConsumerReleaseFrame, "cudaEGLStreamConsumerReleaseFrame", feature5)
-REFUSED(cudaEGLStreamProducerConnect, "cudaEGLStreamProducerConnect", feature5)
-REFUSED(cudaEGLStreamProducerDisconnect, "cudaEGLStreamProducerDisconnect", feature5)
-REFUSED(cudaEGLStreamProducerPresentFrame, "cudaEGLStreamProducerPresentFrame", feature5)
-REFUSED(cudaEGLStreamProducerReturnFrame, "cudaEGLStreamProducerReturnFrame", feature5)
-REFUSED(cudaEventCreateFromEGLSync, "cudaEventCreateFromEGLSync", feature5)
-REFUSED(cudaGLGetDevices, "cudaGLGetDevices", feature5)
-REFUSED(cudaGLMapBufferObject, "cudaGLMapBufferObject", feature5)
-REFUSED(cudaGLMapBufferObjectAsync, "cudaGLMapBufferObjectAsync", feature5)
-REFUSED(cudaGLRegisterBufferObject, "cudaGLRegisterBufferObject", feature5)
-REFUSED(cudaGLSetBufferObjectMapFlags, "cudaGLSetBufferObjectMapFlags", feature5)
-REFUSED(cudaGLSetGLDevice, "cudaGLSetGLDevice", feature5)
-REFUSED(cudaGLUnmapBufferObject, "cudaGLUnmapBufferObject", feature5)
-REFUSED(cudaGLUnmapBufferObjectAsync, "cudaGLUnmapBufferObjectAsync", feature5)
-REFUSED(cudaGLUnregisterBufferObject, "cudaGLUnregisterBufferObject", feature5)
-REFUSED(cudaGraphicsEGLRegisterImage, "cudaGraphicsEGLRegisterImage", feature5)
-REFUSED(cudaGraphicsGLRegisterBuffer, "cudaGraphicsGLRegisterBuffer", feature5)
-REFUSED(cudaGraphicsGLRegisterImage, "cudaGraphicsGLRegisterImage", feature5)
-REFUSED(cudaGraphicsMapResources, "cudaGraphicsMapResources", feature5)
-REFUSED(cudaGraphicsResourceGetMappedEglFrame, "cudaGraphicsResourceGetMappedEglFrame", feature5)
-REFUSED(cudaGraphicsResourceGetMappedMipmappedArray, "cudaGraphicsResourceGetMappedMipmappedArray", feature5)
-REFUSED(cudaGraphicsResourceGetMappedPointer, "cudaGraphicsResourceGetMappedPointer", feature5)
-REFUSED(cudaGraphicsResourceSetMapFlags, "cudaGraphicsResourceSetMapFlags", feature5)
-REFUSED(cudaGraphicsSubResourceGetMappedArray, "cudaGraphicsSubResourceGetMappedArray", feature5)
-REFUSED(cudaGraphicsUnmapResources, "cudaGraphicsUnmapResources", feature5)
-REFUSED(cudaGraphicsUnregisterResource, "cudaGraphicsUnregisterResource", feature5)
-REFUSED(cudaGraphicsVDPAURegisterOutputSurface, "cudaGraphicsVDPAURegisterOutputSurface", feature5)
-REFUSED(cudaGraphicsVDPAURegisterVideoSurface, "cudaGraphicsVDPAURegisterVideoSurface", feature5)
-REFUSED(cudaVDPAUGetDevice, "cudaVDPAUGetDevice", feature5)
-REFUSED(cudaVDPAUSetVDPAUDevice, "cudaVDPAUSetVDPAUDevice", feature5)
+static struct feature feature5 = {.name = "memory and events that are shared between processes", .remedy = "pass the data through host memory"};
+REFUSED(cudaDestroyExternalMemory, "cudaDestroyExternalMemory", feature5)
+REFUSED(cudaDestroyExternalSemaphore, "cudaDestroyExternalSemaphore", feature5)
+REFUSED(cudaDeviceFlushGPUDirectRDMAWrites, "cudaDeviceFlushGPUDirectRDMAWrites", feature5)
+REFUSED(cudaDeviceGetNvSciSyncAttributes, "cudaDeviceGetNvSciSyncAttributes", feature5)
+REFUSED(cudaExternalMemoryGetMappedBuffer, "cudaExternalMemoryGetMappedBuffer", feature5)
+REFUSED(cudaExternalMemoryGetMappedMipmappedArray, "cudaExternalMemoryGetMappedMipmappedArray", feature5)
+REFUSED(cudaImportExternalMemory, "cudaImportExternalMemory", feature5)
+REFUSED(cudaImportExternalSemaphore, "cudaImportExternalSemaphore", feature5)
+REFUSED(cudaIpcCloseMemHandle, "cudaIpcCloseMemHandle", feature5)
+REFUSED(cudaIpcGetEventHandle, "cudaIpcGetEventHandle", feature5)
+REFUSED(cudaIpcGetMemHandle, "cudaIpcGetMemHandle", feature5)
+REFUSED(cudaIpcOpenEventHandle, "cudaIpcOpenEventHandle", feature5)
+REFUSED(cudaIpcOpenMemHandle, "cudaIpcOpenMemHandle", feature5)
+REFUSED(cudaMemPoolExportPointer, "cudaMemPoolExportPointer", feature5)
+REFUSED(cudaMemPoolExportToShareableHandle, "cudaMemPoolExportToShareableHandle", feature5)
+REFUSED(cudaMemPoolImportFromShareableHandle, "cudaMemPoolImportFromShareableHandle", feature5)
+REFUSED(cudaMemPoolImportPointer, "cudaMemPoolImportPointer", feature5)
+REFUSED(cudaSignalExternalSemaphoresAsync, "cudaSignalExternalSemaphoresAsync", feature5)
+REFUSED(cudaSignalExternalSemaphoresAsync_ptsz, "cudaSignalExternalSemaphoresAsync", feature5)
+REFUSED(cudaSignalExternalSemaphoresAsync_v2, "cudaSignalExternalSemaphoresAsync", feature5)
+REFUSED(cudaSignalExternalSemaphoresAsync_v2_ptsz, "cudaSignalExternalSemaphoresAsync", feature5)
+REFUSED(cudaWaitExternalSemaphoresAsync, "cudaWaitExternalSemaphoresAsync", feature5)
+REFUSED(cudaWaitExternalSemaphoresAsync_ptsz, "cudaWaitExternalSemaphoresAsync", feature5)
+REFUSED(cudaWaitExternalSemaphoresAsync_v2, "cudaWaitExternalSemaphoresAsync", feature5)
+REFUSED(cudaWaitExternalSemaphoresAsync_v2_ptsz, "cudaWaitExternalSemaphoresAsync", feature5)
 
-static struct feature feature6 = {.name = "mipmapped, sparse and planar arrays", .remedy = "use plain arrays"};
-REFUSED(cudaArrayGetMemoryRequirements, "cudaArrayGetMemoryRequirements", feature6)
-REFUSED(cudaArrayGetPlane, "cudaArrayGetPlane", feature6)
-REFUSED(cudaArrayGetSparseProperties, "cudaArrayGetSparseProperties", feature6)
-REFUSED(cudaFreeMipmappedArray, "cudaFreeMipmappedArray", feature6)
-REFUSED(cudaGetMipmappedArrayLevel, "cudaGetMipmappedArrayLevel", feature6)
-REFUSED(cudaMallocMipmappedArray, "cudaMallocMipmappedArray", feature6)
-REFUSED(cudaMipmappedArrayGetMemoryRequirements, "cudaMipmappedArrayGetMemoryRequirements", feature6)
-REFUSED(cudaMipmappedArrayGetSparseProperties, "cudaMipmappedArrayGetSparseProperties", feature6)
+static struct feature feature6 = {.name = "sharing with graphics and video interfaces", .remedy = "pass the data through host memory"};
+REFUSED(cudaEGLStreamConsumerAcquireFrame, "cudaEGLStreamConsumerAcquireFrame", feature6)
+REFUSED(cudaEGLStreamConsumerConnect, "cudaEGLStreamConsumerConnect", feature6)
+REFUSED(cudaEGLStreamConsumerConnectWithFlags, "cudaEGLStreamConsumerConnectWithFlags", feature6)
+REFUSED(cudaEGLStreamConsumerDisconnect, "cudaEGLStreamConsumerDisconnect", feature6)
+REFUSED(cudaEGLStreamConsumerReleaseFrame, "cudaEGLStreamConsumerReleaseFrame", feature6)
+REFUSED(cudaEGLStreamProducerConnect, "cudaEGLStreamProducerConnect", feature6)
+REFUSED(cudaEGLStreamProducerDisconnect, "cudaEGLStreamProducerDisconnect", feature6)
+REFUSED(cudaEGLStreamProducerPresentFrame, "cudaEGLStreamProducerPresentFrame", feature6)
+REFUSED(cudaEGLStreamProducerReturnFrame, "cudaEGLStreamProducerReturnFrame", feature6)
+REFUSED(cudaEventCreateFromEGLSync, "cudaEventCreateFromEGLSync", feature6)
+REFUSED(cudaGLGetDevices, "cudaGLGetDevices", feature6)
+REFUSED(cudaGLMapBufferObject, "cudaGLMapBufferObject", feature6)
+REFUSED(cudaGLMapBufferObjectAsync, "cudaGLMapBufferObjectAsync", feature6)
+REFUSED(cudaGLRegisterBufferObject, "cudaGLRegisterBufferObject", feature6)
+REFUSED(cudaGLSetBufferObjectMapFlags, "cudaGLSetBufferObjectMapFlags", feature6)
+REFUSED(cudaGLSetGLDevice, "cudaGLSetGLDevice", feature6)
+REFUSED(cudaGLUnmapBufferObject, "cudaGLUnmapBufferObject", feature6)
+REFUSED(cudaGLUnmapBufferObjectAsync, "cudaGLUnmapBufferObjectAsync", feature6)
+REFUSED(cudaGLUnregisterBufferObject, "cudaGLUnregisterBufferObject", feature6)
+REFUSED(cudaGraphicsEGLRegisterImage, "cudaGraphicsEGLRegisterImage", feature6)
+REFUSED(cudaGraphicsGLRegisterBuffer, "cudaGraphicsGLRegisterBuffer", feature6)
+REFUSED(cudaGraphicsGLRegisterImage, "cudaGraphicsGLRegisterImage", feature6)
+REFUSED(cudaGraphicsMapResources, "cudaGraphicsMapResources", feature6)
+REFUSED(cudaGraphicsResourceGetMappedEglFrame, "cudaGraphicsResourceGetMappedEglFrame", feature6)
+REFUSED(cudaGraphicsResourceGetMappedMipmappedArray, "cudaGraphicsResourceGetMappedMipmappedArray", feature6)
+REFUSED(cudaGraphicsResourceGetMappedPointer, "cudaGraphicsResourceGetMappedPointer", feature6)
+REFUSED(cudaGraphicsResourceSetMapFlags, "cudaGraphicsResourceSetMapFlags", feature6)
+REFUSED(cudaGraphicsSubResourceGetMappedArray, "cudaGraphicsSubResourceGetMappedArray", feature6)
+REFUSED(cudaGraphicsUnmapResources, "cudaGraphicsUnmapResources", feature6)
+REFUSED(cudaGraphicsUnregisterResource, "cudaGraphicsUnregisterResource", feature6)
+REFUSED(cudaGraphicsVDPAURegisterOutputSurface, "cudaGraphicsVDPAURegisterOutputSurface", feature6)
+REFUSED(cudaGraphicsVDPAURegisterVideoSurface, "cudaGraphicsVDPAURegisterVideoSurface", feature6)
+REFUSED(cudaVDPAUGetDevice, "cudaVDPAUGetDevice", feature6)
+REFUSED(cudaVDPAUSetVDPAUDevice, "cudaVDPAUSetVDPAUDevice", feature6)
 
-static struct feature feature7 = {.name = "batched copies", .remedy = "make each copy with a call of its own"};
-REFUSED(cudaMemcpy3DBatchAsync, "cudaMemcpy3DBatchAsync", feature7)
-REFUSED(cudaMemcpy3DBatchAsync_ptsz, "cudaMemcpy3DBatchAsync", feature7)
-REFUSED(cudaMemcpyBatchAsync, "cudaMemcpyBatchAsync", feature7)
-REFUSED(cudaMemcpyBatchAsync_ptsz, "cudaMemcpyBatchAsync", feature7)
+static struct feature feature7 = {.name = "mipmapped, sparse and planar arrays", .remedy = "use plain arrays"};
+REFUSED(cudaArrayGetMemoryRequirements, "cudaArrayGetMemoryRequirements", feature7)
+REFUSED(cudaArrayGetPlane, "cudaArrayGetPlane", feature7)
+REFUSED(cudaArrayGetSparseProperties, "cudaArrayGetSparseProperties", feature7)
+REFUSED(cudaFreeMipmappedArray, "cudaFreeMipmappedArray", feature7)
+REFUSED(cudaGetMipmappedArrayLevel, "cudaGetMipmappedArrayLevel", feature7)
+REFUSED(cudaMallocMipmappedArray, "cudaMallocMipmappedArray", feature7)
+REFUSED(cudaMipmappedArrayGetMemoryRequirements, "cudaMipmappedArrayGetMemoryRequirements", feature7)
+REFUSED(cudaMipmappedArrayGetSparseProperties, "cudaMipmappedArrayGetSparseProperties", feature7)
 
-static struct feature feature8 = {.name = "launches on several devices at once", .remedy = "launch on each device separately"};
-REFUSED(cudaLaunchCooperativeKernelMultiDevice, "cudaLaunchCooperativeKernelMultiDevice", feature8)
+static struct feature feature8 = {.name = "batched copies", .remedy = "make each copy with a call of its own"};
+REFUSED(cudaMemcpy3DBatchAsync, "cudaMemcpy3DBatchAsync", feature8)
+REFUSED(cudaMemcpy3DBatchAsync_ptsz, "cudaMemcpy3DBatchAsync", feature8)
+REFUSED(cudaMemcpyBatchAsync, "cudaMemcpyBatchAsync", feature8)
+REFUSED(cudaMemcpyBatchAsync_ptsz, "cudaMemcpyBatchAsync", feature8)
 
-static struct feature feature9 = {.name = "the driver's own logs and notifications", .remedy = "leave the call out"};
-REFUSED(cudaDeviceRegisterAsyncNotification, "cudaDeviceRegisterAsyncNotification", feature9)
-REFUSED(cudaDeviceUnregisterAsyncNotification, "cudaDeviceUnregisterAsyncNotification", feature9)
-REFUSED(cudaLogsCurrent, "cudaLogsCurrent", feature9)
-REFUSED(cudaLogsDumpToFile, "cudaLogsDumpToFile", feature9)
-REFUSED(cudaLogsDumpToMemory, "cudaLogsDumpToMemory", feature9)
-REFUSED(cudaLogsRegisterCallback, "cudaLogsRegisterCallback", feature9)
-REFUSED(cudaLogsUnregisterCallback, "cudaLogsUnregisterCallback", feature9)
+static struct feature feature9 = {.name = "launches on several devices at once", .remedy = "launch on each device separately"};
+REFUSED(cudaLaunchCooperativeKernelMultiDevice, "cudaLaunchCooperativeKernelMultiDevice", feature9)
 
-static struct feature feature10 = {.name = "this query", .remedy = "ask with cudaDeviceGetAttribute or cudaDeviceGetMemPool"};
-REFUSED(cudaDeviceGetHostAtomicCapabilities, "cudaDeviceGetHostAtomicCapabilities", feature10)
-REFUSED(cudaDeviceGetP2PAtomicCapabilities, "cudaDeviceGetP2PAtomicCapabilities", feature10)
-REFUSED(cudaDeviceGetTexture1DLinearMaxWidth, "cudaDeviceGetTexture1DLinearMaxWidth", feature10)
-REFUSED(cudaMemGetDefaultMemPool, "cudaMemGetDefaultMemPool", feature10)
-REFUSED(cudaMemGetMemPool, "cudaMemGetMemPool", feature10)
-REFUSED(cudaMemSetMemPool, "cudaMemSetMemPool", feature10)
+static struct feature feature10 = {.name = "the driver's own logs and notifications", .remedy = "leave the call out"};
+REFUSED(cudaDeviceRegisterAsyncNotification, "cudaDeviceRegisterAsyncNotification", feature10)
+REFUSED(cudaDeviceUnregisterAsyncNotification, "cudaDeviceUnregisterAsyncNotification", feature10)
+REFUSED(cudaLogsCurrent, "cudaLogsCurrent", feature10)
+REFUSED(cudaLogsDumpToFile, "cudaLogsDumpToFile", feature10)
+REFUSED(cudaLogsDumpToMemory, "cudaLogsDumpToMemory", feature10)
+REFUSED(cudaLogsRegisterCallback, "cudaLogsRegisterCallback", feature10)
+REFUSED(cudaLogsUnregisterCallback, "cudaLogsUnregisterCallback", feature10)
+
+static struct feature feature11 = {.name = "this query", .remedy = "ask with cudaDeviceGetAttribute or cudaDeviceGetMemPool"};
+REFUSED(cudaDeviceGetHostAtomicCapabilities, "cudaDeviceGetHostAtomicCapabilities", feature11)
+REFUSED(cudaDeviceGetP2PAtomicCapabilities, "cudaDeviceGetP2PAtomicCapabilities", feature11)
+REFUSED(cudaDeviceGetTexture1DLinearMaxWidth, "cudaDeviceGetTexture1DLinearMaxWidth", feature11)
+REFUSED(cudaMemGetDefaultMemPool, "cudaMemGetDefaultMemPool", feature11)
+REFUSED(cudaMemGetMemPool, "cudaMemGetMemPool", feature11)
+REFUSED(cudaMemSetMemPool, "cudaMemSetMemPool", feature11)

@@ -45,6 +45,15 @@ struct symbol *index_find(const void *address) {
 	return found ? atomic_load_explicit(&slot->first, memory_order_acquire) : NULL;
 }
 
+const void *index_find_stub(CUkernel kernel) {
+	struct table *table = atomic_load_explicit(&current, memory_order_acquire);
+	for (size_t i = 0; i < capacity(table); i++) {
+		const struct symbol *symbol = atomic_load_explicit(&table->slots[i].first, memory_order_acquire);
+		if (symbol && symbol->kernel == kernel) return symbol->address;
+	}
+	return NULL;
+}
+
 // claim returns the slot for an address, which it takes if the address is new. The table must have a free slot.
 static struct slot *claim(struct table *table, const void *address) {
 	bool found;

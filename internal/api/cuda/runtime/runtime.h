@@ -99,6 +99,9 @@ void index_remove(struct symbol *symbol);
 // index_find returns the earliest symbol that is registered at an address, or NULL. It takes no lock.
 struct symbol *index_find(const void *address);
 
+// index_find_stub returns the address of the symbol that has a kernel, or NULL. It looks at every symbol.
+const void *index_find_stub(CUkernel kernel);
+
 // functions.c
 
 // find_function returns the current context's function for a stub, a cudaKernel_t or a cudaFunction_t.
@@ -114,6 +117,12 @@ outcome describe_array(CUarray array, CUDA_ARRAY3D_DESCRIPTOR *descriptor);
 size_t element_bytes(const CUDA_ARRAY3D_DESCRIPTOR *descriptor);
 
 // Copies and fills
+
+// find_part returns the address of some of a variable's bytes.
+outcome find_part(const void *symbol, size_t offset, size_t bytes, void **part);
+
+// describe_box converts the parameters of a 3D copy to the driver's.
+outcome describe_box(const cudaMemcpy3DParms *given, CUDA_MEMCPY3D *shape);
 
 // An order says where a copy or a fill goes: into a stream, or else into a default stream as a synchronous call.
 struct order {
