@@ -41,6 +41,14 @@ func CUDAToolkit(t testing.TB, major int) Toolkit {
 	return Toolkit(condaPrefix(t, "NVIDIA's toolkit", "cuda"+version, toolkitPackages[major]...))
 }
 
+// CuBLASHeaders returns a folder with the headers of cuBLAS for CUDA 12 or 13, and no library. They need those of the toolkit too.
+// DURANS_TEST_CUBLAS12 or DURANS_TEST_CUBLAS13 may name an installation that has them instead.
+func CuBLASHeaders(t testing.TB, major int) string {
+	t.Helper()
+	version := map[int]string{12: "12.9", 13: "13.1.0"}[major]
+	return Toolkit(condaPrefix(t, "the headers of cuBLAS", "cublas"+strconv.Itoa(major), "--no-deps", "libcublas-dev="+version)).Include()
+}
+
 // PyTorch returns a conda prefix with Python, PyTorch for CUDA 12, Triton, numba and nvcc. The installation takes 8 GB, so it is
 // only for `make compat`. DURANS_TEST_PYTORCH may name an installation of the same packages instead.
 func PyTorch(t testing.TB) string {

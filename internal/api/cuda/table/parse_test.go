@@ -76,6 +76,7 @@ func TestMistakesInTheNotationAreErrors(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
+	f.Add(forwardedSample)
 	f.Fuzz(func(t *testing.T, text string) {
 		l, err := parseText(text)
 		if err != nil {
