@@ -20,12 +20,12 @@ EXAMPLES = $(basename $(notdir $(wildcard examples/*.c)))
 GO_BUILD = $(GO) build -buildvcs=false
 WITH_BUILD = DURANS_TEST_BIN="$$(realpath "$$BUILD/bin/durans")" GO="$(GO)"
 
-.PHONY: build command worker core front libcuda audit cudart cublas jobs plot licenses need-build cuda-sim demo test test-all test-extra simulate compat soak soak-cuda gpu-check slurm-experiment transfer-study lu-study accuracy-programs \
+.PHONY: build command worker core front libcuda audit cudart cublas cudnn jobs plot licenses need-build cuda-sim demo test test-all test-extra simulate compat soak soak-cuda gpu-check slurm-experiment transfer-study lu-study accuracy-programs \
 	protect-study accuracy-study lint generate install uninstall package check-package clean help
 
 ##@ Build
 
-build: command worker core front libcuda audit cudart cublas jobs plot licenses ## build everything into BUILD (build/)
+build: command worker core front libcuda audit cudart cublas cudnn jobs plot licenses ## build everything into BUILD (build/)
 	@touch "$$BUILD/built"
 
 need-build:
@@ -83,6 +83,11 @@ cublas: need-build
 			internal/api/cuda/thin/*.c internal/api/cuda/cublas/*.c $(LDFLAGS) -ldl -lpthread -Wl,--no-as-needed $(LIB)/cuda/libcublasLt.so.$$major || exit; \
 	done
 
+cudnn: need-build
+	@mkdir -p $(LIB)/cuda
+	$(CC) $(CFLAGS) $(THIN_FLAGS) -fvisibility=hidden -Wl,-soname,libcudnn.so.9 -o $(LIB)/cuda/libcudnn.so.9 \
+		internal/api/cuda/thin/*.c internal/api/cuda/cudnn/*.c $(LDFLAGS) -ldl -lpthread
+
 jobs: need-build
 	$(CC) $(CFLAGS) -Wall -Wextra -o $(LIB)/durans-probe cmd/durans-probe/*.c $(LDFLAGS) -lOpenCL
 	for name in $(EXAMPLES); do \
@@ -117,6 +122,8 @@ cuda-sim: need-build cudart ## build BUILD/cuda-sim/, a stand-in for NVIDIA's dr
 		$(CC) $(THIN_FLAGS) -DLIBRARY=LIBRARY_CUBLAS_$$major -Wl,-soname,libcublas.so.$$major -o $(CUDA_SIM)/libcublas.so.$$major \
 			test/cudasim/exports/cublas_gen.c $(LDFLAGS) $(CUDA_SIM)/libcuda.so.1 -Wl,--no-as-needed $(CUDA_SIM)/libcublasLt.so.$$major || exit; \
 	done
+	$(CC) $(THIN_FLAGS) -DLIBRARY=LIBRARY_CUDNN_9 -Wl,-soname,libcudnn.so.9 -o $(CUDA_SIM)/libcudnn.so.9 \
+		test/cudasim/exports/cudnn_gen.c $(LDFLAGS) $(CUDA_SIM)/libcuda.so.1
 
 demo: ## build, and show a job surviving the loss of its worker
 	@scripts/need build driver

@@ -36,7 +36,7 @@ const moreStaticTLS = "glibc.rtld.optional_static_tls=4096"
 // Libraries implements api.Environment.
 func (API) Libraries(files layout.Layout) []string {
 	paths := []string{auditName, "libdurans-core.so", "cuda/" + driverName, "cuda/libcudart.so.12", "cuda/libcudart.so.13"}
-	paths = append(paths, "cuda/libcublas.so.12", "cuda/libcublas.so.13", "cuda/libcublasLt.so.12", "cuda/libcublasLt.so.13")
+	paths = append(paths, "cuda/libcublas.so.12", "cuda/libcublas.so.13", "cuda/libcublasLt.so.12", "cuda/libcublasLt.so.13", "cuda/libcudnn.so.9")
 	for i, name := range paths {
 		paths[i] = filepath.Join(files.Lib, name)
 	}

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sys/unix"
-
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/op"
 	"durans/internal/api/cuda/table"
@@ -91,20 +89,6 @@ func version(c *maths.Call) int32 {
 	return 130100 + int32(c.Settings().Patch)
 }
 
-// statusTexts has the strings that the program has been given, in memory that is never freed.
-var statusTexts sync.Map
-
-func returnText(c *maths.Call, text string) {
-	kept, ok := statusTexts.Load(text)
-	if !ok {
-		page, err := unix.Mmap(-1, 0, len(text)+1, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
-		maths.Require(err == nil, allocFailed)
-		copy(page, text)
-		kept, _ = statusTexts.LoadOrStore(text, page)
-	}
-	c.Return(addressOf(kept.([]byte)))
-}
-
 // serveCommon serves a call that both libraries have, by its name after their prefix, and reports whether it is one.
 func serveCommon(c *maths.Call, name string) bool {
 	switch strings.TrimSuffix(name, "_v2") {
@@ -132,7 +116,7 @@ func serveCommon(c *maths.Call, name string) bool {
 		if i := slices.IndexFunc(statuses, func(m table.Constant) bool { return m.Value == c.Int("status") }); i >= 0 {
 			text = map[string]string{"GetStatusName": statuses[i].Name, "GetStatusString": statuses[i].Text}[name]
 		}
-		returnText(c, text)
+		c.ReturnText(text)
 	default:
 		return false
 	}

@@ -3,6 +3,7 @@ package main
 
 import (
 	_ "durans/test/cudasim/blas"
+	_ "durans/test/cudasim/cudnn"
 	_ "durans/test/cudasim/driver"
 )
 

@@ -12,6 +12,10 @@ type LibrarySettings struct {
 	Patch int
 	// MovingHeuristics says that another process may rank algorithms in another order.
 	MovingHeuristics bool
+	// CuDNNVersion is cuDNN's version without the patch.
+	CuDNNVersion int
+	// CuDNNAtomics is where cuDNN's heuristics put the engines that do not repeat: "last", "first" or "only".
+	CuDNNAtomics string
 	// Seed differs from process to process, unless the environment fixes it.
 	Seed  uint64
 	trace string

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -50,6 +51,7 @@ const maxDevices = 16
 
 func readSettings(lookupEnv func(string) (string, bool)) (settings, error) {
 	s := settings{devices: 1, differChance: 1, memory: 4 << 30, delay: time.Millisecond, seed: rand.Uint64(), fault: injectedFault{device: -1}}
+	s.libraries.CuDNNVersion = 91002
 	mebibytes := int(s.memory >> 20)
 	variables := []struct {
 		name  string
@@ -75,6 +77,8 @@ func readSettings(lookupEnv func(string) (string, bool)) (settings, error) {
 		{"CUDA_SIM_VERBOSE", either(&s.verbose, "0", "1")},
 		{"CUDA_SIM_LIBRARY_PATCH", number(&s.libraries.Patch, 0, 99)},
 		{"CUDA_SIM_HEURISTICS", either(&s.libraries.MovingHeuristics, "fixed", "moving")},
+		{"CUDA_SIM_CUDNN_VERSION", number(&s.libraries.CuDNNVersion, 90000, 99999)},
+		{"CUDA_SIM_CUDNN_ATOMICS", oneOf(&s.libraries.CuDNNAtomics, "last", "first", "only")},
 		{"CUDA_SIM_TRACE", text(&s.libraries.trace)},
 		{"CUDA_SIM_GRAPH_LOG", text(&s.graphLog)},
 		{"CUDA_SIM_FAULT", s.fault.parse},
@@ -110,6 +114,16 @@ func either(isSecond *bool, first, second string) func(string) error {
 			return fmt.Errorf("want %s or %s", first, second)
 		}
 		*isSecond = value == second
+		return nil
+	}
+}
+
+func oneOf(out *string, choices ...string) func(string) error {
+	return func(value string) error {
+		if !slices.Contains(choices, value) {
+			return fmt.Errorf("want one of %s", strings.Join(choices, ", "))
+		}
+		*out = value
 		return nil
 	}
 }

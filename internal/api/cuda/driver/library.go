@@ -7,6 +7,7 @@ import (
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/binding"
 	"durans/internal/api/cuda/binding/blas"
+	"durans/internal/api/cuda/binding/cudnn"
 	"durans/internal/api/cuda/native"
 	"durans/internal/api/cuda/op"
 	"durans/internal/protocol/command"
@@ -17,6 +18,7 @@ import (
 var knownLibraries = map[op.Library]binding.Library{
 	op.CuBLAS12: blas.CuBLAS{}, op.CuBLAS13: blas.CuBLAS{},
 	op.CuBLASLt12: blas.CuBLASLt{}, op.CuBLASLt13: blas.CuBLASLt{},
+	op.CuDNN9: cudnn.Library{},
 }
 
 // bindings is the libraries that a device has used. Questions run beside the device's commands, and a library's handle serves one thread at a time.

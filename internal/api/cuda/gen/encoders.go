@@ -46,6 +46,9 @@ func printEncoderPrototypes(p *printer, l *table.Library) {
 		if c.Custom && c.WithRole(table.AsEnded) < 0 {
 			p.Line("%s;", encoderPrototype(c))
 		}
+		if i := c.WithRole(table.AsMade); i >= 0 && !c.Custom {
+			p.Line("#define %s_creator %#x", c.Params[i].Unqualified(), c.ID())
+		}
 	}
 }
 
@@ -108,7 +111,7 @@ func paramEncoding(l *table.Library, c table.Call, v table.Variable) string {
 	given := v.Arguments()
 	first := func(otherwise string) string { return append(given, otherwise)[0] }
 	elementSize := "sizeof *" + v.Name
-	if v.Unqualified() == "void" {
+	if v.Unqualified() == "void" && v.Stars == 1 {
 		elementSize = "1"
 	}
 	switch v.Role {
@@ -117,6 +120,8 @@ func paramEncoding(l *table.Library, c table.Call, v table.Variable) string {
 			return fmt.Sprintf("put_%s(e, %s)", kind, first(v.Name))
 		}
 		return fmt.Sprintf("put_number(e, %s)", first(v.Name))
+	case table.AsVarying:
+		return fmt.Sprintf("append(e, &e->scalars, &%s, sizeof(double))", v.Name)
 	case table.AsHandle:
 		return fmt.Sprintf("put_handle(e, %s)", v.Name)
 	case table.AsStream:

@@ -11,13 +11,14 @@ import (
 
 // mathsLibraries has the title of each library that the worker runs, by the name of its table. That is also the name of its thin library's
 // folder, which has a header NAME.h that includes ../thin/thin.h and encoders_gen.h, and declares what the table's expressions use.
-var mathsLibraries = map[string]string{"cublas": "cuBLAS", "cublaslt": "cuBLASLt"}
+var mathsLibraries = map[string]string{"cublas": "cuBLAS", "cublaslt": "cuBLASLt", "cudnn": "cuDNN"}
 
 func init() {
 	add := func(path, name string, print func(*printer, *table.Library)) {
 		outputs[fmt.Sprintf(path, name)] = func(p *printer, l libraries) { print(p, l.maths[name]) }
 	}
 	add("internal/api/cuda/include/%s_gen.h", "maths", printMathsHeader)
+	add("internal/api/cuda/abi/dnn/%s_gen.go", "cudnn", printCuDNNConstants)
 	for name := range mathsLibraries {
 		add("internal/api/cuda/include/%s_gen.h", name, printMathsHeader)
 		add("internal/api/cuda/%s/encoders_gen.h", name, printEncoderPrototypes)
@@ -56,6 +57,20 @@ func printMathsHeader(p *printer, l *table.Library) {
 		p.Line("%s;", mathsPrototype(l, c))
 	}
 	p.Line("\n#ifdef __cplusplus\n}\n#endif")
+}
+
+func printCuDNNConstants(p *printer, l *table.Library) {
+	p.Line("// Package dnn is the constants of cuDNN in Go.\npackage dnn")
+	for _, t := range l.Types {
+		if t.Kind != table.Enum {
+			continue
+		}
+		p.Line("\n// The members of %s.\nconst (", t.Name)
+		for _, m := range t.Members {
+			p.Line("%s = %d", m.Name, m.Value)
+		}
+		p.Line(")")
+	}
 }
 
 func printMathsRefusals(p *printer, l *table.Library) {

@@ -95,7 +95,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestEachSymbolHasOneStatus(t *testing.T) {
-	for _, name := range []string{"driver", "runtime", "cublas", "cublaslt"} {
+	for _, name := range []string{"driver", "runtime", "cublas", "cublaslt", "cudnn"} {
 		l, err := Load(name)
 		if err != nil {
 			t.Fatal(err)

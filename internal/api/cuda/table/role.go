@@ -19,6 +19,8 @@ type Role string
 const (
 	// AsValue, or value(EXPRESSION), is a number: an integer, or the bits of a float or a double. It is the role of what has no other.
 	AsValue Role = "value"
+	// AsVarying is a double that may change from call to call. It goes with the scalars, and so leaves the description as it is.
+	AsVarying Role = "varying"
 	// AsHandle is the role of the library's handle. The library's own code encodes its state, as a string and one device address.
 	AsHandle Role = "handle"
 	// AsStream is the role of a cudaStream_t. It is the command's stream, and the worker passes its own.
@@ -54,7 +56,7 @@ const (
 
 // roleArguments has the least and the most arguments of each role.
 var roleArguments = map[Role][2]int{
-	AsValue: {0, 1}, AsHandle: {}, AsStream: {}, AsDevice: {}, AsWorkspace: {1, 1}, AsScalar: {0, 2}, AsResult: {0, 1}, AsInfo: {}, AsArray: {1, 1},
+	AsValue: {0, 1}, AsVarying: {}, AsHandle: {}, AsStream: {}, AsDevice: {}, AsWorkspace: {1, 1}, AsScalar: {0, 2}, AsResult: {0, 1}, AsInfo: {}, AsArray: {1, 1},
 	AsOut: {0, 1}, AsOptional: {0, 1}, AsInOut: {}, AsDescriptor: {}, AsMade: {}, AsTarget: {}, AsEnded: {}, AsAttribute: {2, 2},
 }
 

@@ -61,6 +61,16 @@ void put_recording(struct encoder *e, const void *descriptor, uint32_t creator) 
 	}
 }
 
+void clear_recording(void *descriptor) {
+	struct recording *r = descriptor;
+	while (r->calls->next) {
+		struct recorded_call *second = r->calls->next;
+		r->calls->next = second->next;
+		free(second);
+	}
+	memset(r->notes, 0, sizeof r->notes);
+}
+
 int end_recording(void *descriptor) {
 	struct recording *r = descriptor;
 	while (r && r->calls) {

@@ -108,6 +108,8 @@ struct recording {
 int begin_recording(struct encoder *e, void **made);
 int record(struct encoder *e, void *descriptor, uint32_t creator);
 void put_recording(struct encoder *e, const void *descriptor, uint32_t creator);
+// clear_recording makes a descriptor as it was when it was made.
+void clear_recording(void *descriptor);
 int end_recording(void *descriptor);
 
 // driver.c

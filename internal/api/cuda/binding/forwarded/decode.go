@@ -40,6 +40,8 @@ type Arg struct {
 	Bytes []byte
 	// Steps is the calls that make and set a descriptor. It is empty for a null descriptor.
 	Steps []*Call
+	// Passed is the word that the library last got for the argument.
+	Passed uintptr
 
 	onDevice bool    // the library gets one of the command's pointers
 	place    int     // that pointer's index, or the offset of a scalar
@@ -236,10 +238,19 @@ func (d *decoder) checkArg(c *Call, v table.Variable, a *Arg) {
 	switch v.Role {
 	case table.AsArray, table.AsInOut, table.AsOut, table.AsOptional:
 		size := d.table.SizeOf(v.Unqualified())
-		d.require(size > 0 && v.Stars == 1 && len(a.Bytes) == size*d.count(c, v, 0))
+		if v.Stars == 2 && v.Role == table.AsOut { // the library stores an address
+			size = 8
+		} else {
+			d.require(v.Stars == 1)
+		}
+		d.require(size > 0 && len(a.Bytes) == size*d.count(c, v, 0))
 	case table.AsAttribute:
 		size := d.attribute(c, v).Size
 		d.require(len(a.Bytes) == size && c.Arg(v.Arguments()[1]).Value == uint64(size))
+	case table.AsVarying:
+		a.place = d.scalarBytes
+		d.scalarBytes += 8
+		c.varies = true
 	case table.AsScalar:
 		if a.onDevice {
 			d.require(len(v.Arguments()) < 2)

@@ -69,6 +69,8 @@ type Binding struct {
 	Handle Handle
 	// Workspace is for the Handle too.
 	Workspace Workspace
+	// MoreOutputs, if set, returns what follows the outputs in the answer to a query. The call's descriptors still exist.
+	MoreOutputs func(c *Call) ([]byte, error)
 
 	file      native.File
 	stream    abi.CUstream
@@ -155,7 +157,11 @@ func (b *Binding) Answer(question []byte) ([]byte, error) {
 			answer = append(answer, p.call.Args[i].Bytes...)
 		}
 	}
-	return answer, nil
+	if b.MoreOutputs == nil {
+		return answer, nil
+	}
+	more, err := b.MoreOutputs(p.call)
+	return append(answer, more...), err
 }
 
 // Close frees the descriptors and the workspace.
@@ -168,10 +174,11 @@ func (b *Binding) Close() {
 //
 //go:uintptrescapes
 func (b *Binding) Call(symbol string, words ...uintptr) error {
-	return b.callWithDoubles(symbol, nil, words)
+	return b.CallWithDoubles(symbol, nil, words)
 }
 
-func (b *Binding) callWithDoubles(symbol string, doubles []float64, words []uintptr) error {
+// CallWithDoubles is Call for a function that also takes doubles. The caller keeps alive what the words point to.
+func (b *Binding) CallWithDoubles(symbol string, doubles []float64, words []uintptr) error {
 	function, known := b.functions[symbol]
 	if !known {
 		function = b.file.Function(symbol)

@@ -48,6 +48,10 @@ func (b *Binding) invoke(c *Call, target uintptr, in inputs) error {
 			doubles = append(doubles, math.Float64frombits(a.Value))
 			continue
 		}
+		if v.Role == table.AsVarying {
+			doubles = append(doubles, math.Float64frombits(binary.LittleEndian.Uint64(in.scalars[a.place:])))
+			continue
+		}
 		if v.Role == table.AsInfo {
 			info = a.Bytes
 			clear(info)
@@ -56,9 +60,10 @@ func (b *Binding) invoke(c *Call, target uintptr, in inputs) error {
 		if err != nil {
 			return err
 		}
+		a.Passed = word
 		words = append(words, word)
 	}
-	return withInfo(c, info, b.callWithDoubles(c.Symbol, doubles, words))
+	return withInfo(c, info, b.CallWithDoubles(c.Symbol, doubles, words))
 }
 
 // word returns what the library gets for an argument. Host memory stays alive, since the call holds it.

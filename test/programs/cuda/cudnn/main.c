@@ -1,0 +1,22 @@
+// Scenarios on cuDNN. Each prints only what must be the same with Durans and without.
+#include "common.h"
+
+cudnnHandle_t handle;
+CUstream stream;
+
+void check_status(cudnnStatus_t status, const char *call) {
+	if (!status) return;
+	char reason[256];
+	cudnnGetLastErrorString(reason, sizeof reason);
+	FAIL("%s returned %s (%s)", call, cudnnGetErrorString(status), reason);
+}
+
+void start(void) {
+	open_device();
+	CALL(cuStreamCreate, &stream, 0);
+	DNN(cudnnCreate(&handle));
+	DNN(cudnnSetStream(handle, stream));
+}
+
+RUN_SCENARIO(SCENARIO(numbers), SCENARIO(numbers_with_a_pause), SCENARIO(warm_calls), SCENARIO(engines), SCENARIO(every_attribute), SCENARIO(every_call),
+	SCENARIO(mistakes), SCENARIO(refusals))
