@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"durans/test/harness"
+	"durans/test/harness/tier"
 )
 
 const cuBLAS, cuBLASLt = "libcublas.so.13", "libcublasLt.so.13"
@@ -181,4 +182,15 @@ func TestAnOldCuBLASIsNamed(t *testing.T) {
 	harness.New("cp", harness.CompileCUDA(t, "empty.so", "-shared", "-x", "c", os.DevNull), old).Succeed(t)
 	under(t, harness.New("env", "LD_PRELOAD="+old, harness.CUDAProgram(t, "refused").Args[0], "export_table")).Run(t).
 		WantMessage("libcublas.so.11", "cuBLAS 12 and 13")
+}
+
+func TestALibraryThatLoadsSlowlyIsNoHang_Extra(t *testing.T) {
+	tier.Extra(t, "six seconds of waiting")
+	t.Parallel()
+	folder := install(t, "slow", cuBLAS)
+	slow := harness.CompileCUDA(t, "slow.so", "-shared", "-fPIC", "-Wl,-soname,"+cuBLASLt, harness.Source("cuda/slow_start.c"))
+	harness.New("cp", slow, filepath.Join(folder, cuBLASLt)).Succeed(t)
+	harness.CUDAProgram(t, "library_user", filepath.Join(folder, cuBLAS)).With(onlyDriver(t)).
+		Under("--api", "cuda", "--heartbeat-timeout", harness.LossTimeout.String(), "--fault", "kill@launch=6").
+		Succeed(t).WantEvents("fault", 1).WantStdout(libraryUserOutput)
 }
