@@ -35,7 +35,7 @@ func TestGPUCheckWithPyTorch_Extra(t *testing.T) {
 		5: "deterministic default",
 		6: "deterministic-protected deterministic-killed deterministic-server default-protected default-killed default-server",
 		7: "step-gpt2 step-small rates checkpoint-1gib checkpoint-20gib step-gpt2-default",
-		8: "graph expandable triton numba compile",
+		8: "own-blas own-cudnn own-graphs graph expandable triton numba compile",
 	} {
 		t.Run(fmt.Sprint("step ", step), func(t *testing.T) {
 			result := harness.New(filepath.Join(folder, "gpu-check", "run"), "--small", "--time-factor", "10", "--cuda-libs", standIn, fmt.Sprint(step)).

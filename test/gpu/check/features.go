@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -11,6 +12,9 @@ func checkFeatures(s *stepRun) {
 	t, ok := s.requirePyTorch()
 	if !ok || !s.requireDurans() {
 		return
+	}
+	for _, p := range libraryPrograms {
+		s.check("own-"+p.name, 60*time.Second, func(ctx context.Context) outcome { return t.ownProgram(ctx, p.name, strings.Fields(p.scenarios)) })
 	}
 	for _, name := range []string{"graph", "expandable", "triton", "numba", "compile"} {
 		s.check(name, 120*time.Second, func(ctx context.Context) outcome { return t.feature(ctx, name) })
@@ -28,8 +32,7 @@ func (t torchRun) feature(ctx context.Context, name string) outcome {
 		return skip(native, "it fails without Durans: %v", native.err)
 	}
 	// A feature may make a dozen launches or hundreds, so the kills are spread over both.
-	kills := []string{"--fault", "kill@launch=8", "--fault", "kill@launch=40", "--fault", "kill@launch=100"}
-	return judgeCases(readCases(t.runProtected(ctx, name+"-killed", program, kills...), name), native, []string{name}, 1)
+	return judgeCases(readCases(t.runProtected(ctx, name+"-killed", program, killsAt(8, 40, 100)...), name), native, []string{name}, 1)
 }
 
 // peerCheckpoint times NVIDIA's own checkpoint of a process, for comparison with step 7.

@@ -91,6 +91,14 @@ func killFlags(launches, kills int) []string {
 	return []string{"--fault", fmt.Sprint("kill@every=", launches/(kills+1)+1)}
 }
 
+// killsAt returns the flags with which a job loses its worker at each of these launches that it gets to.
+func killsAt(launches ...int) (flags []string) {
+	for _, launch := range launches {
+		flags = append(flags, "--fault", fmt.Sprint("kill@launch=", launch))
+	}
+	return flags
+}
+
 // loopbackServer is a `durans serve` on this machine.
 type loopbackServer struct {
 	*process

@@ -18,6 +18,8 @@ type torchRun struct {
 	*stepRun
 	// libraries is the folder or the environment that has PyTorch's cuBLAS and cuDNN.
 	libraries string
+	cudaMajor string // of the CUDA that PyTorch was built for
+	parallel  int
 }
 
 // caseResult is a line from train.py or features.py.
@@ -81,10 +83,11 @@ func (s *stepRun) python(script string, args ...string) command {
 
 // requirePyTorch checks that the Python in PATH has a PyTorch that sees a device.
 func (s *stepRun) requirePyTorch() (t torchRun, ok bool) {
-	if _, ok := s.requireCUDA(); !ok {
+	device, ok := s.requireCUDA()
+	if !ok {
 		return t, false
 	}
-	t.stepRun = s
+	t.stepRun, t.parallel = s, device.parallelRuns()
 	ok = s.require("pytorch", 60*time.Second, func(ctx context.Context) outcome {
 		if _, err := s.packageFolders(ctx, "torch"); err != nil {
 			return fromError(nil, err)
@@ -94,6 +97,7 @@ func (s *stepRun) requirePyTorch() (t torchRun, ok bool) {
 			return fromError(run, run.err)
 		}
 		t.libraries, _ = found["libraries"].(string)
+		t.cudaMajor, _, _ = strings.Cut(fmt.Sprint(found["cuda"]), ".")
 		return pass(found, "PyTorch %v for CUDA %v, with cuDNN %v", found["torch"], found["cuda"], found["cudnn"])
 	})
 	return t, ok

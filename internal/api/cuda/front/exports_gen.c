@@ -394,7 +394,7 @@ EXPORT CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec exec, CUgraphNode n
 EXPORT CUresult cuGraphNodeSetEnabled(CUgraphExec exec, CUgraphNode node, unsigned enabled) { return forward(265, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)enabled}); }
 EXPORT CUresult cuGraphNodeGetEnabled(CUgraphExec exec, CUgraphNode node, unsigned *enabled) { return forward(266, false, (uint64_t[]){(uint64_t)exec, (uint64_t)node, (uint64_t)enabled}); }
 
-static struct feature feature0 = {.name = "a program with a static CUDA runtime, or one of NVIDIA's libraries such as cuBLAS or NCCL", .remedy = "link the shared runtime of CUDA 12 or 13: with nvcc, rebuild with NVCC_APPEND_FLAGS=\"-cudart shared\""};
+static struct feature feature0 = {.name = "a program with a static CUDA runtime, or one of NVIDIA's libraries such as cuFFT or NCCL", .remedy = "link the shared runtime of CUDA 12 or 13: with nvcc, rebuild with NVCC_APPEND_FLAGS=\"-cudart shared\""};
 REFUSED(cuGetExportTable, "cuGetExportTable", feature0)
 
 static struct feature feature1 = {.name = "managed memory", .remedy = "allocate with cudaMalloc or cuMemAlloc, and copy explicitly"};
