@@ -16,6 +16,7 @@ import (
 
 // pythonOnStandIn is a python3 that runs on the stand-in when it is not under Durans. Only a preloaded library beats conda's RPATH.
 const pythonOnStandIn = `#!/bin/sh
+export CUDA_SIM_MODE=opaque
 [ -n "$LD_AUDIT" ] || export LD_PRELOAD="$STAND_IN/libcuda.so.1 $STAND_IN/libcudart.so.12 $STAND_IN/libcublasLt.so.12 $STAND_IN/libcublas.so.12 $STAND_IN/libcudnn.so.9"
 exec "$PREFIX/bin/python" "$@"
 `
@@ -29,7 +30,7 @@ func TestGPUCheckWithPyTorch_Extra(t *testing.T) {
 		t.Fatal(err)
 	}
 	env := []string{
-		"PATH=" + folder + ":" + os.Getenv("PATH") + ":" + prefix + "/bin", "PREFIX=" + prefix, "STAND_IN=" + standIn, "CUDA_SIM_MODE=opaque", "OUT=" + folder,
+		"PATH=" + folder + ":" + os.Getenv("PATH") + ":" + prefix + "/bin", "PREFIX=" + prefix, "STAND_IN=" + standIn, "OUT=" + folder,
 	}
 	for step, checks := range map[int]string{
 		5: "deterministic default",
@@ -38,8 +39,12 @@ func TestGPUCheckWithPyTorch_Extra(t *testing.T) {
 		8: "own-blas own-cudnn own-graphs graph expandable triton numba compile",
 	} {
 		t.Run(fmt.Sprint("step ", step), func(t *testing.T) {
+			mode := "CUDA_SIM_MODE=opaque" // for the server
+			if step == 8 {
+				mode = "CUDA_SIM_MODE=exact" // for the programs that check their own numbers
+			}
 			result := harness.New(filepath.Join(folder, "gpu-check", "run"), "--small", "--time-factor", "10", "--cuda-libs", standIn, fmt.Sprint(step)).
-				OnCUDASim(t).With(env...).Within(slow).Run(t)
+				OnCUDASim(t).With(env...).With(mode).Within(slow).Run(t)
 			text, _ := os.ReadFile(filepath.Join(folder, fmt.Sprintf("step%d.json", step)))
 			var found struct {
 				Checks []struct{ Name, Status string }

@@ -243,6 +243,6 @@ func judgeCases(run, native casesRun, compared []string, kills int) outcome {
 	case (faults > 0) != (kills > 0):
 		return fail(data, "there were %d faults, with about %d kills planned", faults, kills)
 	}
-	return pass(data, "%d of %d have the native bits, and the rest do not repeat natively; %d kills, %d replays that differed, no refusal",
-		len(compared), len(run.Cases), run.Totals.Faults, run.Totals.Divergences)
+	return pass(data, "%d have the native bits, and %d do not repeat natively; %d kills, %d replays that differed, no refusal",
+		len(compared), len(run.Cases)-len(compared), run.Totals.Faults, run.Totals.Divergences)
 }
