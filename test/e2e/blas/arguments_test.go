@@ -21,6 +21,9 @@ const programStart = `#include "driver.h"
 static cublasHandle_t handle;
 static char *base, out[4][8192];
 static _Alignas(16) unsigned char pattern[4096];
+static void print_outputs(void) {
+	for (int i = 0; i < 4; i++) printf(" %" PRIx64, digest(0, out[i], 32));
+}
 int main(void) {
 cublasCreate_v2(&handle);
 CALL(cuMemAlloc_v2, (CUdeviceptr *)&base, 8 << 20);
@@ -177,7 +180,7 @@ func (w *writer) descriptor(c table.Call, v table.Variable) (ending string) {
 		w.position++
 		value := int64(w.position)
 		switch {
-		case a.Size == 0:
+		case a.Size == 0 || name == "SEARCH_MODE": // these are refused
 			continue
 		case name == "POINTER_MODE":
 			value = w.pointerMode()
@@ -225,9 +228,12 @@ func (w *writer) call(c table.Call) {
 		}
 		args = append(args, arg)
 	}
-	w.line(`printf("%s %%d", %[1]s(%s));`, c.Symbol, strings.Join(args, ", "))
+	w.line(`printf("\n%s %%d", %[1]s(%s));`, c.Symbol, strings.Join(args, ", "))
 	// Results and infos in host memory must be the same as without Durans.
-	w.line(`printf(" %%lx\n", digest(digest(digest(digest(0, out[0], 32), out[1], 32), out[2], 32), out[3], 32));`)
+	if c.Class == table.Work {
+		w.line("print_outputs();")
+	}
+	w.line("memset(out, 0, sizeof out);")
 	w.line("%s }", strings.Join(endings, " "))
 	w.calls = append(w.calls, w.wanted)
 }

@@ -183,6 +183,20 @@ func TestWarmCallsMakeNoRoundTrip(t *testing.T) {
 	}
 }
 
+func TestTheProgramsEnvironmentCanForbidTF32(t *testing.T) {
+	t.Parallel()
+	for setting, wanted := range map[string]bool{"0": false, "": true} {
+		program, trace := traced(t, scenario(t, 13, "tf32"))
+		program.Args = slices.Concat([]string{"env", "NVIDIA_TF32_OVERRIDE=" + setting}, program.Args)
+		result := under(t, program).Succeed(t)
+		for _, mark := range []string{"MathMode=19", "computeType=77", "COMPUTE_TYPE=77"} {
+			if strings.Contains(strings.Join(trace(), "\n"), mark) != wanted {
+				result.Fatalf("with NVIDIA_TF32_OVERRIDE=%s, whether the library got %s must be %t", setting, mark, wanted)
+			}
+		}
+	}
+}
+
 // The tests of PyTorch compare runs with and without Durans by their mixed values.
 func TestOpaqueModeMixesTheSameUnderDurans(t *testing.T) {
 	t.Parallel()

@@ -1,6 +1,8 @@
 // What libcublas and libcublasLt share. Each is built with MAJOR defined as 12 or 13, and includes its encoders_gen.h first.
 #pragma once
 
+#include <stdlib.h>
+
 #define BLAS_LIBRARY(number) \
 	{number, CUBLAS_STATUS_NOT_INITIALIZED, CUBLAS_STATUS_ALLOC_FAILED, CUBLAS_STATUS_INVALID_VALUE, CUBLAS_STATUS_NOT_SUPPORTED, CUBLAS_STATUS_EXECUTION_FAILED}
 
@@ -27,6 +29,17 @@ static inline size_t data_size(cudaDataType type) {
 	default:
 		return 0;
 	}
+}
+
+// allows_tf32 applies NVIDIA_TF32_OVERRIDE here, because the worker may not have the program's environment. It reads the variable once.
+static inline bool allows_tf32(void) {
+	static _Atomic enum { UNKNOWN, ALLOWED, FORBIDDEN } known;
+	if (known == UNKNOWN) known = strcmp(getenv("NVIDIA_TF32_OVERRIDE") ?: "", "0") ? ALLOWED : FORBIDDEN;
+	return known == ALLOWED;
+}
+
+static inline cublasComputeType_t allowed_compute_type(cublasComputeType_t type) {
+	return type == CUBLAS_COMPUTE_32F_FAST_TF32 && !allows_tf32() ? CUBLAS_COMPUTE_32F : type;
 }
 
 static inline const char *status_name(cublasStatus_t status) {

@@ -7,7 +7,7 @@ const struct thin_library this_library = BLAS_LIBRARY(MAJOR == 12 ? LIBRARY_CUBL
 
 struct cublasHandle_t_st {
 	// The worker gets these bytes: see handleState in package blas. It tells the pointer mode from the call's scalars.
-	struct {
+	struct state {
 		uint64_t workspace_size;
 		int32_t has_workspace, math_mode, atomics_mode, sm_count_target, emulation_strategy, unused;
 	} state;
@@ -17,11 +17,15 @@ struct cublasHandle_t_st {
 };
 
 enum { WORKSPACE_ALIGNMENT = 256 };
+// These bits of a math mode are a number, and the rest are flags.
+enum { MATH_FOR_SINGLE = 7 };
 
 void put_handle(struct encoder *e, void *opaque) {
 	cublasHandle_t handle = opaque;
 	if (!handle) return set_failure(e, CUBLAS_STATUS_NOT_INITIALIZED);
-	put_state(e, &handle->state, sizeof handle->state, handle->workspace);
+	struct state state = handle->state;
+	if ((state.math_mode & MATH_FOR_SINGLE) == CUBLAS_TF32_TENSOR_OP_MATH && !allows_tf32()) state.math_mode &= ~MATH_FOR_SINGLE;
+	put_state(e, &state, sizeof state, handle->workspace);
 	e->stream = handle->stream;
 	e->scalars_on_device = handle->pointer_mode == CUBLAS_POINTER_MODE_DEVICE ? UINT32_MAX : 0;
 	// On one stream, cuBLAS promises the same bits from each run unless it may use atomics.
@@ -108,10 +112,8 @@ cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
 }
 
 static bool is_math_mode(cublasMath_t mode) {
-	unsigned kind = mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
-	if (kind <= CUBLAS_FP32_EMULATED_BF16X9_MATH) return true;
-	unsigned for_single = kind & ~CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH;
-	return MAJOR >= 13 && for_single <= CUBLAS_FP32_EMULATED_BF16X9_MATH;
+	unsigned flags = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION | (MAJOR >= 13 ? CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH : 0);
+	return (mode & ~flags) <= CUBLAS_FP32_EMULATED_BF16X9_MATH;
 }
 
 #define SETTER(symbol, type, field, valid) \

@@ -155,7 +155,7 @@ uint64_t matmul_value(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttribut
 
 void put_cublasLtMatmulDesc_t(struct encoder *e, cublasLtMatmulDesc_t operation) {
 	if (!put_call_count(e, operation)) return;
-	encode_cublasLtMatmulDescCreate(e, NULL, matmul_value(operation, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE),
+	encode_cublasLtMatmulDescCreate(e, NULL, allowed_compute_type(matmul_value(operation, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE)),
 		matmul_value(operation, CUBLASLT_MATMUL_DESC_SCALE_TYPE));
 	put_settings_of_matmuls(e, operation);
 }
@@ -189,6 +189,12 @@ cublasStatus_t cublasLtMatmulPreferenceInit_internal(cublasLtMatmulPreference_t 
 }
 
 void put_cublasLtMatmulPreference_t(struct encoder *e, cublasLtMatmulPreference_t preference) {
+	// Such a search takes its algorithms from the list that it is to fill.
+	if (load(&preferences, preference, CUBLASLT_MATMUL_PREF_SEARCH_MODE)) {
+		static const struct feature limited_search = {"a search that is limited to some algorithms", "leave CUBLASLT_MATMUL_PREF_SEARCH_MODE unset"};
+		static atomic_bool told;
+		set_failure(e, refuse("cublasLtMatmulAlgoGetHeuristic", &limited_search, &told));
+	}
 	if (!put_call_count(e, preference)) return;
 	encode_cublasLtMatmulPreferenceCreate(e, NULL);
 	put_settings_of_preferences(e, preference);

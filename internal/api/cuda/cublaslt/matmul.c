@@ -107,6 +107,16 @@ cublasStatus_t cublasLtMatrixTransform(cublasLtHandle_t handle, cublasLtMatrixTr
 	return submit(e, __func__);
 }
 
+// Some programs look only at the count, so it is zero after a failure.
+cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t Adesc,
+	cublasLtMatrixLayout_t Bdesc, cublasLtMatrixLayout_t Cdesc, cublasLtMatrixLayout_t Ddesc, cublasLtMatmulPreference_t preference, int room,
+	cublasLtMatmulHeuristicResult_t *results, int *count) {
+	if (count) *count = 0;
+	ENCODER(e);
+	encode_cublasLtMatmulAlgoGetHeuristic(e, handle, operation, Adesc, Bdesc, Cdesc, Ddesc, preference, room, results, count);
+	return ask(e);
+}
+
 // The library leaves the result's algorithm as it is, and programs pass that very field as the algorithm to check.
 cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t Adesc, cublasLtMatrixLayout_t Bdesc,
 	cublasLtMatrixLayout_t Cdesc, cublasLtMatrixLayout_t Ddesc, const cublasLtMatmulAlgo_t *algorithm, cublasLtMatmulHeuristicResult_t *result) {

@@ -77,4 +77,5 @@ void solvers(void);
 void algorithms(void);
 void repeats(void);
 void mistakes(void);
+void tf32(void);
 void warm(void);

@@ -117,6 +117,16 @@ void mistakes(void) {
 	}
 }
 
+// tf32 asks for TF32 in each of the three ways.
+void tf32(void) {
+	prepare();
+	OK(cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH | CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+	OK(cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 1, 1, &one, input, CUDA_R_32F, 1, input, CUDA_R_32F, 1, &zero, output, CUDA_R_32F, 1,
+		CUBLAS_COMPUTE_32F_FAST_TF32, CUBLAS_GEMM_DEFAULT));
+	OK(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE, &(int32_t){CUBLAS_COMPUTE_32F_FAST_TF32}, 4));
+	OK(multiply(NULL, 0));
+}
+
 // warm makes the calls of PyTorch's linear layer many times, with another bias and another alpha each time.
 void warm(void) {
 	prepare();
