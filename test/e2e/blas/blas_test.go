@@ -17,7 +17,7 @@ import (
 func TestMain(m *testing.M) { harness.MainParallel(m, 3) }
 
 // compile builds a program that is linked against a major version of the libraries.
-func compile(t *testing.T, name string, major int, sources ...string) string {
+func compile(t testing.TB, name string, major int, sources ...string) string {
 	t.Helper()
 	folder := harness.CUDASim(t)
 	flags := []string{"-O0", "-D_GNU_SOURCE", fmt.Sprintf(`-DMAJOR="%d"`, major), "-Wl,-rpath-link," + folder, "-lm"}
@@ -27,7 +27,7 @@ func compile(t *testing.T, name string, major int, sources ...string) string {
 	return harness.CompileCUDA(t, fmt.Sprint(name, major), append(sources, flags...)...)
 }
 
-func scenario(t *testing.T, major int, name string) harness.Command {
+func scenario(t testing.TB, major int, name string) harness.Command {
 	t.Helper()
 	sources, _ := filepath.Glob(filepath.Join(harness.Source("cuda"), "blas", "*.c")) // the pattern is well formed
 	return harness.New(compile(t, "blas", major, sources...), name)
@@ -39,7 +39,7 @@ func direct(t *testing.T, program harness.Command) harness.Result {
 	return program.OnCUDASim(t).Succeed(t)
 }
 
-func under(t *testing.T, program harness.Command, flags ...string) harness.Command {
+func under(t testing.TB, program harness.Command, flags ...string) harness.Command {
 	t.Helper()
 	return program.Under(slices.Concat([]string{"--cuda-libs", harness.CUDASim(t)}, flags)...)
 }
@@ -83,7 +83,7 @@ func TestResultsAreRightUnderKills(t *testing.T) {
 		every, checkpoint string
 	}{
 		{"products", 12, "45", "never"}, {"products", 13, "45", "sync"}, {"lt_products", 12, "20", "sync"}, {"lt_products", 13, "20", "never"},
-		{"vectors", 13, "11", "auto"}, {"solvers", 12, "8", "auto"},
+		{"vectors", 13, "11", "auto"}, {"solvers", 12, "8", "auto"}, {"captured", 12, "2", "auto"},
 	} {
 		t.Run(fmt.Sprint(c.name, " ", c.major), func(t *testing.T) {
 			t.Parallel()
@@ -202,4 +202,12 @@ func TestOpaqueModeMixesTheSameUnderDurans(t *testing.T) {
 	t.Parallel()
 	program := scenario(t, 12, "algorithms").With("CUDA_SIM_MODE=opaque")
 	under(t, program, "--fault", "kill@every=3").Succeed(t).WantStdout(direct(t, program).Stdout).WantExactReplay()
+}
+
+// A step is a heuristic and three products. The stand-in's own time is in both figures.
+func BenchmarkWarmCalls(b *testing.B) {
+	program := scenario(b, 12, "warm").With("CUDA_SIM_MODE=opaque")
+	for name, command := range map[string]harness.Command{"direct": program.OnCUDASim(b), "protected": under(b, program)} {
+		b.Run(name, func(b *testing.B) { command.With(fmt.Sprint("STEPS=", b.N)).Succeed(b) })
+	}
 }

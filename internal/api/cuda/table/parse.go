@@ -10,9 +10,11 @@ import (
 )
 
 // Load reads the files of the library with a name.
-func Load(name string) (*Library, error) {
+func Load(name string) (*Library, error) { return load(name, "*") }
+
+func load(name, part string) (*Library, error) {
 	p := parser{Library: &Library{Name: name, typeNamed: map[string]*Type{}}}
-	paths, _ := fs.Glob(files, name+"-*.txt")
+	paths, _ := fs.Glob(files, name+"-"+part+".txt") // a bad pattern matches nothing
 	if len(paths) == 0 {
 		return nil, fmt.Errorf("there is no table named %q", name)
 	}
@@ -98,7 +100,7 @@ func (p *parser) entry(line string, only Only) error {
 		p.Status, p.Handle, _ = strings.Cut(rest, " ")
 	case "uses":
 		var err error
-		p.Uses, err = Load(rest)
+		p.Uses, err = load(rest, "types")
 		return err
 	case "family":
 		return p.beginFamily(rest)

@@ -32,7 +32,7 @@
 // decodes it and calls NVIDIA's. Both follow the [Role] of each parameter. These tables have more entries:
 //
 //	library STATUS HANDLE          the types of the library's error code and of its handle
-//	uses NAME                      another table, whose types this one names
+//	uses NAME                      another table, whose file NAME-types.txt this one may use
 //	family NAME LETTER...          with a line PART TYPE... for each precision
 //	CLASS SYMBOL (PARAMS) [wide] [custom]
 //

@@ -77,5 +77,6 @@ void solvers(void);
 void algorithms(void);
 void repeats(void);
 void mistakes(void);
+void captured(void);
 void tf32(void);
 void warm(void);

@@ -117,6 +117,38 @@ void mistakes(void) {
 	}
 }
 
+// captured makes its first calls of both libraries during a capture. Each launch of the graph turns x into 3 * (2 * x + 1) + 5.
+void captured(void) {
+	prepare();
+	case_name = "a captured product";
+	struct buffer *x = new_buffer(CUDA_R_32F, 1, &(number){1}), *y = new_buffer(CUDA_R_32F, 1, &(number){0});
+	struct buffer *unit = new_buffer(CUDA_R_32F, 1, &(number){1}), *bias = new_buffer(CUDA_R_32F, 1, &(number){5});
+	OK(cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, 1, 1, 1));
+	OK(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &(uint32_t){CUBLASLT_EPILOGUE_BIAS}, 4));
+	OK(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias->device, 8));
+	OK(cublasSetWorkspace_v2(handle, workspace, WORKSPACE_SIZE));
+
+	CUgraph graph;
+	float alpha = 2;
+	CALL(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+	OK(cublasScopy_v2(handle, 1, unit->device, 1, y->device, 1));
+	OK(cublasSgemm_v2(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 1, 1, &alpha, x->device, 1, unit->device, 1, &one, y->device, 1));
+	alpha = 3;
+	OK(cublasLtMatmul(lt, operation, &alpha, y->device, layout, unit->device, layout, &zero, x->device, layout, x->device, layout, NULL, workspace,
+		WORKSPACE_SIZE, stream));
+	CALL(cuStreamEndCapture, stream, &graph);
+	alpha = 100; // the graph has the values that it was captured with
+
+	CUgraphExec executable;
+	CALL(cuGraphInstantiateWithFlags, &executable, graph, 0);
+	for (int i = 0; i < 8; i++) {
+		CALL(cuGraphLaunch, executable, stream);
+		y->values[0] = 2 * x->values[0] + 1;
+		x->values[0] = 3 * y->values[0] + 5;
+	}
+	finish();
+}
+
 // tf32 asks for TF32 in each of the three ways.
 void tf32(void) {
 	prepare();
@@ -127,11 +159,11 @@ void tf32(void) {
 	OK(multiply(NULL, 0));
 }
 
-// warm makes the calls of PyTorch's linear layer many times, with another bias and another alpha each time.
+// warm makes the calls of PyTorch's linear layer as often as STEPS says, with another bias and another alpha each time.
 void warm(void) {
 	prepare();
 	OK(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &(uint32_t){CUBLASLT_EPILOGUE_BIAS}, 4));
-	const int steps = 100;
+	int steps = atoi(getenv("STEPS") ?: "100");
 	char *biases;
 	CALL(cuMemAlloc_v2, (CUdeviceptr *)&biases, 256 * steps);
 	CALL(cuMemsetD8Async, (uintptr_t)biases, 0, 256 * steps, stream);
