@@ -35,7 +35,12 @@ func TestTriton_Extra(t *testing.T) {
 }
 
 func TestTorchCompile_Extra(t *testing.T) {
-	compiledJob{script: "with_inductor.py", killEvery: 3, device: []string{"CUDA_SIM_CAPABILITY=9.0"}, program: []string{"TORCHINDUCTOR_COMPILE_THREADS=2"}}.check(t)
+	for mode, allocator := range map[string]string{"default": "expandable_segments:False", "reduce-overhead": "expandable_segments:True"} {
+		t.Run(mode, compiledJob{
+			script: "with_inductor.py", killEvery: 2, device: []string{"CUDA_SIM_CAPABILITY=9.0"},
+			program: []string{"TORCHINDUCTOR_COMPILE_THREADS=2", "COMPILE_MODE=" + mode, "PYTORCH_CUDA_ALLOC_CONF=" + allocator},
+		}.check)
+	}
 }
 
 func TestExpandableSegments_Extra(t *testing.T) {
