@@ -56,6 +56,13 @@ func CUDAProgram(t testing.TB, name string, args ...string) Command {
 	return New(CompileCUDA(t, name, sources...), args...)
 }
 
+// CuDNNProgram returns a scenario of test/programs/cuda/cudnn. It is linked against Durans's libcudnn, and loads whichever has that name.
+func CuDNNProgram(t testing.TB, scenario string) Command {
+	t.Helper()
+	sources, _ := filepath.Glob(filepath.Join(Source("cuda"), "cudnn", "*.c"))
+	return New(CompileCUDA(t, "cudnn", append(sources, Built(t, "lib/durans/cuda/libcudnn.so.9"), "-lm")...), scenario)
+}
+
 // RandomCUDA is Random for CUDA's driver API.
 func RandomCUDA(t testing.TB, seed uint64, steps int) Command {
 	t.Helper()

@@ -49,6 +49,13 @@ func CuBLASHeaders(t testing.TB, major int) string {
 	return Toolkit(condaPrefix(t, "the headers of cuBLAS", "cublas"+strconv.Itoa(major), "--no-deps", "libcublas-dev="+version)).Include()
 }
 
+// CuDNNHeaders is CuBLASHeaders for cuDNN: version 9.10 for CUDA 12, and 9.20 for CUDA 13. The variables are DURANS_TEST_CUDNN12 and DURANS_TEST_CUDNN13.
+func CuDNNHeaders(t testing.TB, major int) string {
+	t.Helper()
+	version := map[int]string{12: "9.10.2", 13: "9.20.0"}[major]
+	return filepath.Join(condaPrefix(t, "the headers of cuDNN", "cudnn"+strconv.Itoa(major), "--no-deps", "libcudnn-dev="+version), "include")
+}
+
 // PyTorch returns a conda prefix with Python, PyTorch for CUDA 12, Triton, numba and nvcc. The installation takes 8 GB, so it is
 // only for `make compat`. DURANS_TEST_PYTORCH may name an installation of the same packages instead.
 func PyTorch(t testing.TB) string {

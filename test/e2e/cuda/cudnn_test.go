@@ -14,16 +14,10 @@ import (
 	"durans/test/harness"
 )
 
-// cuDNN returns a scenario of test/programs/cuda/cudnn, which is linked against Durans's library and finds it or the stand-in's by name.
-func cuDNN(t *testing.T, scenario string) harness.Command {
-	t.Helper()
-	sources, _ := filepath.Glob(filepath.Join(harness.Source("cuda"), "cudnn", "*.c"))
-	return harness.New(harness.CompileCUDA(t, "cudnn", append(sources, harness.Built(t, "lib/durans/cuda/libcudnn.so.9"), "-lm")...), scenario)
-}
 
 func TestCuDNNGivesRightNumbersUnderKills(t *testing.T) {
 	t.Parallel()
-	program := cuDNN(t, "numbers")
+	program := harness.CuDNNProgram(t, "numbers")
 	want := direct(t, program)
 	for _, checkpoint := range []string{"never", "sync"} {
 		run(t, checkpoint, func(t *testing.T) {
@@ -33,10 +27,16 @@ func TestCuDNNGivesRightNumbersUnderKills(t *testing.T) {
 	}
 }
 
+func TestCapturedCuDNNCallsSurviveKills(t *testing.T) {
+	t.Parallel()
+	program := harness.CuDNNProgram(t, "captured")
+	under(t, program, "--fault", "kill@every=3").Succeed(t).WantStdout(direct(t, program).Stdout).WantAtLeast("fault", 2)
+}
+
 // The standby would propose other engines, whose bits differ.
 func TestCuDNNKeepsItsEnginesAcrossAFailOver(t *testing.T) {
 	t.Parallel()
-	program := cuDNN(t, "numbers_with_a_pause")
+	program := harness.CuDNNProgram(t, "numbers_with_a_pause")
 	want := direct(t, program).Stdout
 	var otherOrder []string
 	for seed := 1; otherOrder == nil; seed++ {
@@ -60,7 +60,7 @@ func TestCuDNNEnginesThatRepeatComeFirst(t *testing.T) {
 	t.Parallel()
 	for _, scenario := range []string{"numbers", "engines"} {
 		run(t, scenario, func(t *testing.T) {
-			program := cuDNN(t, scenario)
+			program := harness.CuDNNProgram(t, scenario)
 			want := direct(t, program).Stdout
 			program = program.With("CUDA_SIM_CUDNN_ATOMICS=first")
 			if direct(t, program).Stdout == want {
@@ -74,13 +74,13 @@ func TestCuDNNEnginesThatRepeatComeFirst(t *testing.T) {
 // The program checks its numbers. A replay of an engine that was taken to repeat would differ, and end the job.
 func TestCuDNNEngineThatDoesNotRepeatIsSurvived(t *testing.T) {
 	t.Parallel()
-	result := under(t, cuDNN(t, "numbers").With("CUDA_SIM_CUDNN_ATOMICS=only"), "--fault", "kill@every=23").Succeed(t)
+	result := under(t, harness.CuDNNProgram(t, "numbers").With("CUDA_SIM_CUDNN_ATOMICS=only"), "--fault", "kill@every=23").Succeed(t)
 	result.WantEvents("fault", launchesOf(result)/23).WantEvents("diverged", 0)
 }
 
 func TestWarmCuDNNCallsMakeNoRoundTrip(t *testing.T) {
 	t.Parallel()
-	process := under(t, cuDNN(t, "warm_calls"), "--heartbeat-timeout", "1h").Start(t)
+	process := under(t, harness.CuDNNProgram(t, "warm_calls"), "--heartbeat-timeout", "1h").Start(t)
 	process.AwaitLine("paused")
 	worker := process.Events().Worker().PID
 	process.Signal(worker, syscall.SIGSTOP)
@@ -125,7 +125,7 @@ func TestCuDNNReceivesWhatTheProgramPassed(t *testing.T) {
 	t.Parallel()
 	for _, scenario := range []string{"every_attribute", "every_call"} {
 		run(t, scenario, func(t *testing.T) {
-			program := cuDNN(t, scenario)
+			program := harness.CuDNNProgram(t, scenario)
 			wantOutput, want := cuDNNTrace(t, program.OnCUDASim(t))
 			output, got := cuDNNTrace(t, under(t, program))
 			if output != wantOutput {
@@ -168,7 +168,7 @@ func TestEveryForwardedCuDNNCallIsCompared(t *testing.T) {
 
 func TestCuDNNMistakesGetTheLibrarysStatuses(t *testing.T) {
 	t.Parallel()
-	program := cuDNN(t, "mistakes")
+	program := harness.CuDNNProgram(t, "mistakes")
 	want := direct(t, program)
 	if strings.Count(want.Stdout, "CUDNN_STATUS_SUCCESS") != 2 {
 		want.Fatalf("want all but two calls to fail")
@@ -178,7 +178,7 @@ func TestCuDNNMistakesGetTheLibrarysStatuses(t *testing.T) {
 
 func TestCuDNNRefusalsAreNamedOnce(t *testing.T) {
 	t.Parallel()
-	result := under(t, cuDNN(t, "refusals")).Succeed(t).WantStdout(strings.Repeat("CUDNN_STATUS_NOT_SUPPORTED\n", 6))
+	result := under(t, harness.CuDNNProgram(t, "refusals")).Succeed(t).WantStdout(strings.Repeat("CUDNN_STATUS_NOT_SUPPORTED\n", 6))
 	for _, part := range []string{"loaded from JSON", "override a plan's", "cudnnCreateAttnDescriptor is refused", "enable_cudnn_sdp(False)"} {
 		if strings.Count(result.Stderr, part) != 1 {
 			result.Fatalf("want %q once", part)

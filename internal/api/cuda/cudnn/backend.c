@@ -58,7 +58,7 @@ static cudnnStatus_t check_support(const struct node *node, int32_t name, int32_
 	// A variant pack is never shown to the worker's library as it is, so it is checked here.
 	bool has_pointers = name == CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS || name == CUDNN_ATTR_VARIANT_PACK_WORKSPACE;
 	if (!has_pointers && name != CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS) return count ? REFUSE(call, host_pointers) : CUDNN_STATUS_SUCCESS;
-	if (type != (has_pointers ? CUDNN_TYPE_VOID_PTR : CUDNN_TYPE_INT64)) return fail(CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE, "attribute %d has another type", name);
+	if (type != (has_pointers ? CUDNN_TYPE_VOID_PTR : CUDNN_TYPE_INT64)) return fail(CUDNN_STATUS_NOT_SUPPORTED, "attribute %d has another type", name);
 	if (name == CUDNN_ATTR_VARIANT_PACK_WORKSPACE && count != 1) return fail(CUDNN_STATUS_BAD_PARAM, "a variant pack has one workspace");
 	return CUDNN_STATUS_SUCCESS;
 }

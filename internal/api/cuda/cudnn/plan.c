@@ -40,6 +40,7 @@ struct plan *read_plan(struct reader *in, struct node *node) {
 	struct tree tree = {0};
 	ENCODER(e);
 	put_call(e, REQUEST_EXECUTE);
+	put_number(e, read_number(in)); // the size of the workspace, which a worker on another model of device might exceed
 	put_tree(e, &tree, node);
 	free_tree(&tree);
 	void *kept = e->failure ? NULL : malloc(e->description.size);

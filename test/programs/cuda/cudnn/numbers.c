@@ -286,3 +286,33 @@ void warm_calls(void) {
 	puts("queued");
 	compare(y, "a convolution");
 }
+
+// The plan is built during the capture, and the graph outlives it and the factor that was passed by value.
+void captured(void) {
+	start();
+	CALL(cuMemAlloc_v2, (CUdeviceptr *)&workspace, WORKSPACE);
+	const struct convolution *c = &convolutions[0];
+	struct array *x = random_array(element_count(c->x)), *w = random_array(element_count(c->w)), *y = random_array(element_count(c->y));
+	float factor = 0.5f;
+	CUgraph graph;
+	CUgraphExec executable;
+	CALL(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+	descriptor plans[] = {
+		first_plan(GRAPH(convolution_operation(c, FORWARD, NULL, 1, 1))),
+		first_plan(GRAPH(pointwise(CUDNN_POINTWISE_MUL, tensor(c->x), tensor((struct tensor){'f', 4, {1, 1, 1, 1}, .by_value = true}),
+			tensor((struct tensor){'o', 4, {2, 3, 6, 5}})))),
+	};
+	execute(plans[0], 3, (int64_t[]){'x', 'w', 'y'}, (void *[]){x->device, w->device, y->device});
+	execute(plans[1], 3, (int64_t[]){'x', 'f', 'o'}, (void *[]){x->device, &factor, x->device});
+	CALL(cuStreamEndCapture, stream, &graph);
+	for (size_t i = 0; i < COUNT(plans); i++) DNN(cudnnBackendDestroyDescriptor(plans[i]));
+	factor = NAN;
+	CALL(cuGraphInstantiateWithFlags, &executable, graph, 0);
+	for (int step = 0; step < 8; step++) {
+		CALL(cuGraphLaunch, executable, stream);
+		convolve_on_host(c, FORWARD, x, w, y, 1, 1);
+		for (size_t i = 0; i < x->count; i++) x->host[i] /= 2;
+		compare(y, "a captured convolution");
+	}
+	printf("hash %016" PRIx64 "\n", hash);
+}

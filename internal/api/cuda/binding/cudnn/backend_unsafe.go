@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -37,7 +38,7 @@ func (b *backend) call(symbol string, words ...uintptr) error {
 	if refusal := (*binding.Refusal)(nil); errors.As(err, &refusal) {
 		reason := make([]byte, 256)
 		_ = b.library.Call("cudnnGetLastErrorString", uintptr(unsafe.Pointer(&reason[0])), uintptr(len(reason))) // it returns nothing
-		if text := unix.ByteSliceToString(reason); text != "" {
+		if text := strings.Join(strings.Fields(unix.ByteSliceToString(reason)), " "); text != "" {
 			refusal.Text += ": " + text
 		}
 	}

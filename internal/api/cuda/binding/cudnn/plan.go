@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -80,7 +81,8 @@ func (p *plan) append(b []byte) []byte {
 	for _, t := range p.tensors {
 		b = appendNumbers(b, uint64(t.uid), uint64(t.valueSize))
 	}
-	return append(appendNumbers(b, uint64(wire.Bool(p.mayDiffer)), uint64(len(p.name))), p.name...)
+	b = append(appendNumbers(b, uint64(wire.Bool(p.mayDiffer)), uint64(len(p.name))), p.name...)
+	return appendNumbers(b, p.workspace)
 }
 
 func (ps *plans) find(text []byte) (*plan, error) {
@@ -129,10 +131,20 @@ func (ps *plans) makeRoom() {
 	}
 }
 
-func (ps *plans) run(text []byte, call *op.LibraryCall) error {
-	p, err := ps.find(text)
+// run executes a plan. The description is the size of the workspace that the program was told of, and the plan's tree.
+func (ps *plans) run(description []byte, call *op.LibraryCall) error {
+	r := reader{rest: description}
+	workspace := r.number()
+	if r.bad {
+		return wire.ErrMalformed
+	}
+	p, err := ps.find(r.rest)
 	if err != nil {
 		return err
+	}
+	if p.workspace > workspace {
+		text := fmt.Sprintf("%s needs a workspace of %d bytes on this device, and the program has given it %d", p.name, p.workspace, workspace)
+		return &binding.Refusal{Status: dnn.CUDNN_STATUS_BAD_PARAM_SIZE_INSUFFICIENT, Text: text}
 	}
 	if len(call.Scalars) != p.byValue*valueSlot || len(call.Pointers) != 8*(len(p.tensors)-p.byValue+1) {
 		return wire.ErrMalformed
