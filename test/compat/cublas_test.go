@@ -32,7 +32,7 @@ func exportsOf(t *testing.T, path string) map[string]bool {
 	return exports
 }
 
-func TestEverySymbolOfCuBLASResolves(t *testing.T) {
+func TestEverySymbolOfCuBLASResolves_Extra(t *testing.T) {
 	for major, prefix := range map[int]string{12: harness.PyTorch(t), 13: harness.LlamaCpp(t)} {
 		for _, library := range []string{"cublas", "cublasLt"} {
 			name := fmt.Sprintf("lib%s.so.%d", library, major)
@@ -49,7 +49,7 @@ func TestEverySymbolOfCuBLASResolves(t *testing.T) {
 	}
 }
 
-func TestPyTorchLoadsWithEverySymbolBound(t *testing.T) {
+func TestPyTorchLoadsWithEverySymbolBound_Extra(t *testing.T) {
 	const script = `import torch; print(sorted({line.split()[-1] for line in open("/proc/self/maps") if "libcublas" in line}))`
 	program := harness.New("env", "LD_BIND_NOW=1", filepath.Join(harness.PyTorch(t), "bin", "python"), "-c", script)
 	folder, err := filepath.EvalSymlinks(harness.Built(t, "lib/durans/cuda"))
