@@ -10,6 +10,9 @@ import (
 
 // await polls the engine until a wait is over. It gives up the lock while it sleeps.
 func (c *Client) await(w *engine.Wait) {
+	if !w.Over() {
+		c.roundTrips++
+	}
 	for !w.Over() {
 		seen := c.doorbell.Count()
 		if c.Poll(w) {

@@ -53,6 +53,8 @@ type Client struct {
 	sleepers int // threads that wait for the doorbell
 	blobs    *blob.Store
 	spill    *spill.File
+	// entries and roundTrips are as in transport.Tally.
+	entries, roundTrips uint64
 
 	background
 }
@@ -114,7 +116,10 @@ func (c *Client) MayBeRemote() bool { return c.welcome.MayBeRemote }
 func (c *Client) DescriptorsClosed() *uint32 { return c.doorbell.DescriptorsClosed() }
 
 // Enter takes the lock.
-func (c *Client) Enter() { c.mu.Lock() }
+func (c *Client) Enter() {
+	c.mu.Lock()
+	c.entries++
+}
 
 // Leave gives up the lock, and hands any work that cannot wait for the next call to the background.
 func (c *Client) Leave() {
@@ -142,6 +147,7 @@ func (c *Client) publishTally() {
 	*c.doorbell.Tally() = transport.Tally{
 		Launches: totals.Launches, Duplicated: totals.Duplicated, PeakMemory: memory.Peak, Spilled: memory.Spilled,
 		Spent: totals.Spent + c.spill.WriteTime(), Overlapped: totals.Overlapped, Withdrew: totals.Withdrew,
+		Entries: c.entries, RoundTrips: c.roundTrips,
 	}
 }
 

@@ -114,6 +114,7 @@ func (c *client) readTally() {
 	t.PeakMemory = tally.PeakMemory
 	t.Spilled = tally.Spilled
 	t.Duplicated = tally.Duplicated
+	t.Entries, t.RoundTrips = tally.Entries, tally.RoundTrips
 	var homes []string
 	for _, slot := range c.slots {
 		homes = append(homes, c.coordinator.homes[slot].address)

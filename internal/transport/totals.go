@@ -13,6 +13,8 @@ func (b *Doorbell) DescriptorsClosed() *uint32 { return word32(b.memory, 8) }
 // Tally is a client's running totals.
 type Tally struct {
 	Launches, Duplicated, PeakMemory, Spilled uint64
+	// Entries counts the calls that have entered the client, and RoundTrips the times that one has had to wait.
+	Entries, RoundTrips uint64
 	// Spent is the time that protection has taken, and Overlapped the part of it in which the program went on.
 	Spent, Overlapped time.Duration
 	// Withdrew says that the client has made the memory of a closed mapping inaccessible, which may be why the program crashes.

@@ -23,6 +23,8 @@ type Event struct {
 	Replayed   int             `json:"replayed"`
 	Launches   int             `json:"launches"`
 	Duplicated int             `json:"duplicated"`
+	Entries    int             `json:"entries"`
+	RoundTrips int             `json:"round_trips"`
 	Overlapped bool            `json:"overlapped"`
 	Bytes      int64           `json:"bytes"`
 	Server     string          `json:"server"`

@@ -48,6 +48,8 @@ type ClientStatus struct {
 type Totals struct {
 	Launches          uint64  `json:"launches"`
 	Duplicated        uint64  `json:"duplicated"` // by --protect
+	Entries           uint64  `json:"entries"`
+	RoundTrips        uint64  `json:"round_trips"`
 	Faults            uint64  `json:"faults"`
 	Survived          uint64  `json:"survived"` // faults that a recovery followed; zero once Failed
 	Recoveries        uint64  `json:"recoveries"`

@@ -422,7 +422,7 @@ static struct feature feature2 = {.name = "host memory that kernels use directly
 REFUSED(cuMemHostGetDevicePointer, "cuMemHostGetDevicePointer", feature2)
 REFUSED(cuMemHostGetDevicePointer_v2, "cuMemHostGetDevicePointer", feature2)
 
-static struct feature feature3 = {.name = "memory and events that are shared between processes", .remedy = "pass the data through host memory"};
+static struct feature feature3 = {.name = "memory and events that are shared between processes", .remedy = "pass the data through host memory (in PyTorch, send other processes only tensors on the CPU)"};
 REFUSED(cuDestroyExternalMemory, "cuDestroyExternalMemory", feature3)
 REFUSED(cuDestroyExternalSemaphore, "cuDestroyExternalSemaphore", feature3)
 REFUSED(cuDeviceGetNvSciSyncAttributes, "cuDeviceGetNvSciSyncAttributes", feature3)

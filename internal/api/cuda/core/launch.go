@@ -220,6 +220,12 @@ func (c *call) pointsToPinned(bytes []byte) bool {
 	return word >= hull.From && word < hull.To && c.host.find(word) != nil
 }
 
+// suspectHostPointer follows a kernel's fault. It claims no more than it knows, since PyTorch leaves stale pointers in most structures.
+func (c *call) suspectHostPointer(where string) {
+	c.refuseWith(hostMemoryFeature, fmt.Sprintf("the fault may come from a pointer to pinned memory %s: Durans does not support %s; "+
+		"if a kernel follows that pointer, %s", where, hostMemoryFeature, hostMemoryRemedy))
+}
+
 func (c *call) refuseHostPointer(kernel string) abi.CUresult {
 	return c.refuse(fmt.Sprintf("giving kernel %q a pointer to pinned memory", kernel), hostMemoryFeature, hostMemoryRemedy)
 }

@@ -2,6 +2,7 @@ package core
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -140,9 +141,9 @@ func (c *call) status(s *session) abi.CUresult {
 		switch {
 		case result != abi.CUDA_ERROR_ILLEGAL_ADDRESS:
 		case s.gaveHostPointer != "":
-			c.refuseHostPointer(s.gaveHostPointer)
+			c.suspectHostPointer(fmt.Sprintf("in a structure that kernel %q was given", s.gaveHostPointer))
 		case s.copiedHostPointer:
-			c.refuse("following a pointer from device memory to pinned memory", hostMemoryFeature, hostMemoryRemedy)
+			c.suspectHostPointer("that was copied to the device")
 		}
 	}
 	return result

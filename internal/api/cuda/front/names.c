@@ -1,9 +1,7 @@
 // The calls that need no device: the names of errors, the addresses of calls, and refusals.
 #include "front.h"
 
-#include <dlfcn.h>
-#include <execinfo.h>
-
+#include "../include/callers.h"
 #include "../include/errors_gen.h"
 
 static CUresult describe(CUresult error, bool by_name, const char **text) {
@@ -21,21 +19,12 @@ CUresult local_cuGetErrorName(CUresult error, const char **name) { return descri
 
 CUresult local_cuGetErrorString(CUresult error, const char **text) { return describe(error, false, text); }
 
-// is_for_compiler reports whether one of NVIDIA's compilers has made the call that is being refused.
-// NVRTC asks for an export table if it finds a driver, and compiles as well without one.
-static bool is_for_compiler(void) {
-	void *callers[4]; // this function, refuse, the export, and the export's caller
-	for (int count = backtrace(callers, 4); count-- > 0;) {
-		Dl_info found;
-		if (!dladdr(callers[count], &found) || !found.dli_fname) continue;
-		const char *name = basename(found.dli_fname);
-		if (strstr(name, "libnvrtc") == name || strstr(name, "libnvJitLink") == name || strstr(name, "libnvvm") == name) return true;
-	}
-	return false;
-}
-
 CUresult refuse(const char *call, struct feature *feature) {
-	if (!strcmp(call, "cuGetExportTable") && is_for_compiler()) return CUDA_ERROR_NOT_SUPPORTED;
+	struct nvidia_library *library = strcmp(call, "cuGetExportTable") ? NULL : calling_library();
+	if (library) {
+		if (is_first_refusal(library)) complain(LIBRARY_REFUSAL, library->name, library->remedy);
+		return CUDA_ERROR_NOT_SUPPORTED;
+	}
 	if (atomic_exchange(&feature->told, true)) return CUDA_ERROR_NOT_SUPPORTED;
 	if (!strcmp(call, "cuGetExportTable") && refuse_unserved_library()) return CUDA_ERROR_NOT_SUPPORTED;
 	complain("%s is refused: Durans does not support %s; %s", call, feature->name, feature->remedy);

@@ -1,6 +1,8 @@
 // Each thread's last error, the names and texts of errors, and refusals.
+#define _GNU_SOURCE
 #include <stdio.h>
 
+#include "callers.h"
 #include "runtime.h"
 
 static _Thread_local cudaError_t last_error;
@@ -76,7 +78,11 @@ cudaError_t cudaGetLastError(void) {
 }
 
 CUresult refuse(const char *call, struct feature *feature) {
-	if (!atomic_exchange(&feature->told, true)) {
+	bool is_private = !strcmp(call, "cudaGetExportTable") || !strcmp(call, "__cudaGetProcAddress");
+	struct nvidia_library *library = is_private ? calling_library() : NULL;
+	if (library) {
+		if (is_first_refusal(library)) fprintf(stderr, "durans: " LIBRARY_REFUSAL "\n", library->name, library->remedy);
+	} else if (!atomic_exchange(&feature->told, true)) {
 		fprintf(stderr, "durans: %s is refused: Durans does not support %s; %s\n", call, feature->name, feature->remedy);
 	}
 	return (CUresult)record(cudaErrorNotSupported);

@@ -396,7 +396,7 @@ cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t exec, cudaGraphNo
 cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t exec, cudaGraphNode_t node, unsigned enabled) { return record(need_context() ?: (outcome)driver.cuGraphNodeSetEnabled((CUgraphExec)exec, (CUgraphNode)node, enabled)); }
 cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t exec, cudaGraphNode_t node, unsigned *enabled) { return record(need_context() ?: (outcome)driver.cuGraphNodeGetEnabled((CUgraphExec)exec, (CUgraphNode)node, enabled)); }
 
-static struct feature feature0 = {.name = "the runtime's private interfaces, which libraries such as cuBLAS and NCCL use", .remedy = "use a build of the program without those libraries"};
+static struct feature feature0 = {.name = "the runtime's private interfaces, which some of NVIDIA's libraries use", .remedy = "use a build of the program without those libraries"};
 REFUSED(__cudaGetProcAddress, "__cudaGetProcAddress", feature0)
 REFUSED(cudaGetExportTable, "cudaGetExportTable", feature0)
 
@@ -442,7 +442,7 @@ REFUSED(cudaGraphExternalSemaphoresSignalNodeSetParams, "cudaGraphExternalSemaph
 REFUSED(cudaGraphExternalSemaphoresWaitNodeGetParams, "cudaGraphExternalSemaphoresWaitNodeGetParams", feature4)
 REFUSED(cudaGraphExternalSemaphoresWaitNodeSetParams, "cudaGraphExternalSemaphoresWaitNodeSetParams", feature4)
 
-static struct feature feature5 = {.name = "memory and events that are shared between processes", .remedy = "pass the data through host memory"};
+static struct feature feature5 = {.name = "memory and events that are shared between processes", .remedy = "pass the data through host memory (in PyTorch, send other processes only tensors on the CPU)"};
 REFUSED(cudaDestroyExternalMemory, "cudaDestroyExternalMemory", feature5)
 REFUSED(cudaDestroyExternalSemaphore, "cudaDestroyExternalSemaphore", feature5)
 REFUSED(cudaDeviceFlushGPUDirectRDMAWrites, "cudaDeviceFlushGPUDirectRDMAWrites", feature5)
