@@ -57,7 +57,7 @@ func (c *Client) needsAttendant() bool { return !c.closed && c.sleepers == 0 && 
 
 func (c *Client) attend() {
 	for range c.attention {
-		c.Enter()
+		c.EnterInBackground()
 		for {
 			seen := c.doorbell.Count()
 			c.Advance()
@@ -82,7 +82,7 @@ func (c *Client) wakeTicker() {
 func (c *Client) tick() {
 	for interval := c.welcome.Settings.Tick(); ; {
 		time.Sleep(interval)
-		c.Enter()
+		c.EnterInBackground()
 		if c.closed {
 			c.Leave()
 			return
@@ -105,7 +105,7 @@ func (c *Client) sleepUntilNeeded(checkpointDue <-chan time.Time) {
 	select {
 	case <-c.tickerWake:
 	case <-checkpointDue:
-		c.Enter()
+		c.EnterInBackground()
 		c.wakeTicker() // unless another thread has just done so
 		c.Leave()
 		<-c.tickerWake
@@ -121,7 +121,7 @@ func (c *Client) listen() {
 			break
 		}
 		attached := &descriptor{client: c, fd: fd}
-		c.Enter()
+		c.EnterInBackground()
 		if m.Exited != nil || m.Alarm != nil {
 			c.doorbell.Ring() // the worker may have died in the middle of a ring
 		}
@@ -129,7 +129,7 @@ func (c *Client) listen() {
 		c.Leave()
 		control.CloseFD(attached.fd)
 	}
-	c.Enter()
+	c.EnterInBackground()
 	if c.closed {
 		c.DropWorkers()
 	} else {
@@ -140,11 +140,11 @@ func (c *Client) listen() {
 
 // writeOutput writes what kernels have printed. It does so without the lock, so that a full pipe stops only the waits that cover the output.
 func (c *Client) writeOutput() {
-	c.Enter()
+	c.EnterInBackground()
 	for text := c.TakeOutput(); len(text) > 0; text = c.TakeOutput() {
 		c.Leave()
 		_, _ = c.process.Output.Write(text) // a kernel has no way to learn that its printf failed
-		c.Enter()
+		c.EnterInBackground()
 		c.OutputWritten(len(text))
 	}
 	c.process.Writing.Store(0)

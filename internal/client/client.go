@@ -121,6 +121,9 @@ func (c *Client) Enter() {
 	c.entries++
 }
 
+// EnterInBackground is Enter for anything but the start of one of the program's calls.
+func (c *Client) EnterInBackground() { c.mu.Lock() }
+
 // Leave gives up the lock, and hands any work that cannot wait for the next call to the background.
 func (c *Client) Leave() {
 	c.wakeAttendant()

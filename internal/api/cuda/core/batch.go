@@ -83,7 +83,7 @@ func (d *driver) attendBatch() {
 			closed = d.batch.added() == before && d.batch.close()
 			if d.batch.next() != nil {
 				c := call{driver: d}
-				d.client.Enter()
+				d.client.EnterInBackground()
 				c.takeBatch()
 				d.client.Leave()
 				c.speak()

@@ -43,7 +43,7 @@ func (h *hostFunctions) add(d *driver, s dueStep) {
 func (h *hostFunctions) run(d *driver) {
 	runtime.LockOSThread()
 	for range h.wake {
-		d.client.Enter()
+		d.client.EnterInBackground()
 		for h.due.Len() > 0 {
 			due := h.due.Pop()
 			s := due.stream.deferred.At(0)
@@ -53,7 +53,7 @@ func (h *hostFunctions) run(d *driver) {
 			}
 			d.client.Leave()
 			s.function.run(d, status)
-			d.client.Enter()
+			d.client.EnterInBackground()
 			due.stream.endStep()
 			d.advanceStreams()
 		}

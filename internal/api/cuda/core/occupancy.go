@@ -93,7 +93,7 @@ func (c *call) searchBlockSize(handle abi.CUfunction, sharedOf abi.CUoccupancyB2
 	for threads := most; threads > 0; threads = (threads - 1) / warp * warp {
 		c.client.Leave()
 		shared := c.front.runSizeFunction(sharedOf, threads)
-		c.client.Enter()
+		c.client.EnterInBackground()
 		active, result := c.occupancy(handle, op.OccupancyQuestion{Kind: op.ActiveBlocks, Threads: threads, SharedMemory: shared, Flags: flags})
 		if result != success {
 			return best, result

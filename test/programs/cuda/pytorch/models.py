@@ -1,4 +1,4 @@
-"""Trains small stock models, and prints each one's last loss and a digest of its weights.
+"""Trains small stock models, and prints each one's last loss and a digest of its weights. Each waits for a line of input twice.
 
 Usage: models.py STEPS MODEL-PRECISION...    for example: models.py 3 mlp-fp32 cnn-bf16
 """
@@ -172,10 +172,18 @@ class Training:
         return hashlib.sha256(weights.numpy().tobytes()).hexdigest()[:16]
 
 
+def pause(line):
+    print(line, flush=True)
+    sys.stdin.readline()
+
+
 if __name__ == "__main__":
     for run in sys.argv[2:]:
         training = Training(*run.split("-"))
         first = training.digest()
-        losses = [training.step() for _ in range(int(sys.argv[1]))]
+        losses = [training.step()]
+        pause(f"{run} has begun")
+        losses += [training.step() for _ in range(int(sys.argv[1]) - 1)]
         assert training.digest() != first, "no step has changed the weights"
-        print(run, "loss", losses[-1], "weights", training.digest(), flush=True)
+        print(run, "loss", losses[-1], "weights", training.digest())
+        pause(f"{run} has ended")
