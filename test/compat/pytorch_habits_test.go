@@ -66,8 +66,7 @@ func TestPyTorchReportsAFailedAssertionAsNatively_Extra(t *testing.T) {
 func TestCtrlCInterruptsPyTorch_Extra(t *testing.T) {
 	process := habits(t, "interrupted").under().Start(t)
 	process.AwaitLine("training")
-	// A terminal signals the whole process group.
-	process.Signal(-process.PID(), syscall.SIGINT)
+	process.Signal(process.PID(), syscall.SIGINT)
 	result := process.Wait().WantStatus(128 + int(syscall.SIGINT)).WantStdout("training\nsaved\n").WantNoFault()
 	wantOnlySummary(result)
 }

@@ -110,6 +110,12 @@ func TestOpaqueModeShowsALostRepeatedOrReorderedLaunch(t *testing.T) {
 	}
 }
 
+func TestADroppedLaunchIsLikeOneThatWasNeverMade(t *testing.T) {
+	command := scenario(t, "show_opaque").With("CUDA_SIM_MODE=opaque")
+	want := command.With("LAUNCHES=12").Succeed(t).Stdout
+	wantStderr(command.With("LAUNCHES=132", "CUDA_SIM_DROP=launch@2").Succeed(t).WantStdout(want), "dropped launch 2", 1)
+}
+
 func TestOnlyOpaqueModeLoadsNVIDIAsImages(t *testing.T) {
 	command := scenario(t, "show_foreign").With("PATH=" + t.TempDir())
 	wantStderr(command.Succeed(t).WantStdout("ptx 209\nfatbin 209\nmangled 500\nplain 500\n"), "CUDA_SIM_MODE=opaque", 1)
