@@ -12,13 +12,15 @@ import (
 // This file gives the tests in package engine_test what they need of the engine's insides.
 
 const (
-	MaxMismatches     = maxMismatches
-	MinAttempts       = minAttempts
-	MinMargin         = minMargin
-	AgreementsToTrust = agreementsToTrust
-	IntervalsToTrust  = intervalsToTrust
-	CostlyTime        = costlyTime
-	CostlySavings     = costlySavings
+	MaxMismatches        = maxMismatches
+	MinAttempts          = minAttempts
+	MinMargin            = minMargin
+	AgreementsToTrust    = agreementsToTrust
+	IntervalsToTrust     = intervalsToTrust
+	IntervalsAfterDoubt  = intervalsAfterDoubt
+	MaxUnprovenIntervals = maxUnprovenIntervals
+	CostlyTime           = costlyTime
+	CostlySavings        = costlySavings
 )
 
 func (l *Limits) MaxOwedBytes() uint64    { return l.maxOwedBytes() }

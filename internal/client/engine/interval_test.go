@@ -126,6 +126,38 @@ func TestKernelThatDiffersOnlyAtTheStartCondemnsNoOther(t *testing.T) {
 	j.expect(0, control.Notice)
 }
 
+func TestJobThatFreesMemoryAtEachStepIsKeptAndToldWhy(t *testing.T) {
+	j := newTrainer(t, plan{})
+	for range 2 * engine.MaxUnprovenIntervals {
+		scratch := j.allocate(8, 0)
+		j.do(func() {
+			j.c.Destroy(scratch)
+			j.c.SetBudgets(-patience, -patience) // no trials of single launches
+		})
+		j.ids = j.ids[:1]
+		j.steps(1)
+	}
+	j.expect(0, control.Trial)
+	j.expect(1, control.Notice, "frees device memory")
+}
+
+func TestDifferenceWithNoKnownCauseIsNotSoonForgotten(t *testing.T) {
+	var seen atomic.Int64
+	j := newTrainer(t, plan{hook: func(_ *process, point workertest.Point, c *command.Command) *remote.Failure {
+		if point == workertest.Submit && engine.IsOfTrial(c.Seq) && seen.Add(1) == 60 { // in the search
+			return broken
+		}
+		return nil
+	}})
+	j.erratic = j.kernels[38]
+	j.steps(2)
+	j.erratic = nil
+	if got, want := j.checkpointsIn(func() { j.steps(50) }), engine.IntervalsAfterDoubt+engine.IntervalsToTrust; got != want {
+		t.Errorf("%d checkpoints, want %d", got, want)
+	}
+	j.expect(1, control.Notice, "some kernel may give other results")
+}
+
 func TestLaterKernelsAndLargerLaunchesAreSuspectAgain(t *testing.T) {
 	j := newTrainer(t, plan{})
 	j.steps(warmSteps)

@@ -54,9 +54,12 @@ type journalInterval struct {
 	domain   *Domain
 	from, to uint64     // the cuts of the two checkpoints
 	kernels  []launched // in the order of their first launches
-	// triable says that the commands can be run again in the same worker: they are not too many, and have destroyed nothing.
-	triable bool
+	destroys bool       // some command is a Destroy
+	tooLong  bool
 }
+
+// triable reports whether the commands can be run again in the same worker.
+func (v *journalInterval) triable() bool { return !v.destroys && !v.tooLong }
 
 // launched is a kernel, and its largest launch in an interval.
 type launched struct {
@@ -99,13 +102,12 @@ func (c *common) surveyIntervals(s *slot, cut uint64) (intervals []*journalInter
 		i := slices.IndexFunc(intervals, func(v *journalInterval) bool { return v.domain == e.Tag.domain })
 		if i < 0 {
 			i = len(intervals)
-			intervals = append(intervals, &journalInterval{domain: e.Tag.domain, from: s.savedCut, to: cut, triable: first == s.savedCut+1})
+			intervals = append(intervals, &journalInterval{domain: e.Tag.domain, from: s.savedCut, to: cut, tooLong: first > s.savedCut+1})
 		}
 		v := intervals[i]
 		bytes += len(e.Head)
-		if e.Kind == command.Destroy || bytes > maxIntervalBytes {
-			v.triable = false
-		}
+		v.destroys = v.destroys || e.Kind == command.Destroy
+		v.tooLong = v.tooLong || bytes > maxIntervalBytes
 		k := e.Tag.kernel
 		if k == nil {
 			continue

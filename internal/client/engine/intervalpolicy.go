@@ -71,7 +71,7 @@ func (p *intervalPolicy) choose(k *draft) {
 func (p *intervalPolicy) worthTrying(v *journalInterval) bool {
 	h := &v.domain.history
 	recurs := slices.ContainsFunc(v.kernels, func(l launched) bool { return l.unproven() && l.evidence.intervals.saved > 0 })
-	possible := v.triable && !p.guarded && !slices.ContainsFunc(v.kernels, launched.neverRepeats)
+	possible := v.triable() && !p.guarded && !slices.ContainsFunc(v.kernels, launched.neverRepeats)
 	return possible && (h.retryAsked || recurs && h.passOver == 0) && p.affords(v)
 }
 
@@ -92,7 +92,7 @@ func (p *intervalPolicy) affordsSearch(total time.Duration) bool {
 func (p *intervalPolicy) noteSaved(intervals []*journalInterval, cost time.Duration) (forRetrial bool) {
 	for _, v := range intervals {
 		h := &v.domain.history
-		h.untriable = !v.triable
+		h.untriable = !v.triable()
 		h.passOver = max(h.passOver-1, 0)
 		forRetrial = forRetrial || h.retryAsked
 		h.retryAsked = false
@@ -106,7 +106,7 @@ func (p *intervalPolicy) noteSaved(intervals []*journalInterval, cost time.Durat
 	case len(intervals) == 0:
 	case forRetrial:
 		p.trials.chargeTrials(cost)
-	case slices.ContainsFunc(intervals, func(v *journalInterval) bool { return !v.triable }):
+	case slices.ContainsFunc(intervals, func(v *journalInterval) bool { return !v.triable() }):
 		p.trials.creditTrials(cost)
 	case p.tried < earlyIntervalTrials:
 		p.credit += earlyCredit * cost

@@ -62,10 +62,14 @@ func (v *journalInterval) lastingCause() string {
 		return "some kernel"
 	}
 	hopeless := func(l launched) bool { return l.unproven() && l.evidence.intervals.saved > maxUnprovenIntervals }
-	if names := v.names(hopeless); len(names) > 0 {
+	switch names := v.names(hopeless); {
+	case len(names) == 0:
+		return ""
+	case v.destroys:
+		return "kernel " + anyOf(names) + ", which cannot be tried since the program frees device memory between its reads,"
+	default:
 		return "kernel " + anyOf(names)
 	}
-	return ""
 }
 
 func (v *journalInterval) names(wanted func(launched) bool) (names []string) {
