@@ -120,7 +120,7 @@ func (p *intervalPolicy) noteSaved(intervals []*journalInterval, cost time.Durat
 // A kernel may have repeated only because of its data so far.
 func (p *intervalPolicy) askForRetrial(q *Queue) {
 	h, saved := &q.domain.history, q.slot.savedCut
-	if h.retryAsked || q.launch <= saved || p.journal.Next()-saved < h.longest || p.suspects.feederOf(q) > saved {
+	if q.launch <= saved || p.journal.Next()-saved < h.longest || p.suspects.feederOf(q) > saved {
 		return
 	}
 	if h.retryLeft == 0 {
