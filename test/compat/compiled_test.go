@@ -22,6 +22,8 @@ type compiledJob struct {
 	killEvery int
 	// device and program are the environment entries for the stand-in, and for the program alone.
 	device, program []string
+	// graphs is how many graphs of several nodes the worker must launch, at least.
+	graphs int
 }
 
 func TestNVRTC_Extra(t *testing.T) { compiledJob{script: "with_nvrtc.py", killEvery: 2}.check(t) }
@@ -43,6 +45,14 @@ func TestTorchCompile_Extra(t *testing.T) {
 	}
 }
 
+func TestTorchGraphs_Extra(t *testing.T) {
+	compiledJob{script: "with_graphs.py", killEvery: 1, graphs: 100}.check(t)
+}
+
+func TestTorchCompileWithGraphs_Extra(t *testing.T) {
+	compiledJob{script: "with_graphed_inductor.py", killEvery: 1, graphs: 60, program: []string{"TORCHINDUCTOR_COMPILE_THREADS=1"}}.check(t)
+}
+
 func TestExpandableSegments_Extra(t *testing.T) {
 	compiledJob{
 		script: "expandable_segments.py", killEvery: 1,
@@ -53,10 +63,11 @@ func TestExpandableSegments_Extra(t *testing.T) {
 func (j compiledJob) check(t *testing.T) {
 	prefix, cache := harness.PyTorch(t), t.TempDir()
 	device := append([]string{"CUDA_SIM_MODE=opaque", "PATH=" + filepath.Join(prefix, "bin") + ":" + os.Getenv("PATH")}, j.device...)
+	graphLog := filepath.Join(t.TempDir(), "graphs")
 	program := harness.New(filepath.Join(prefix, "bin", "python"), "-B", harness.Source("cuda/compiled/"+j.script)).Within(slow).With(j.program...).With(
 		device[1], "CUDA_HOME="+prefix, "TRITON_CACHE_DIR="+cache, "TORCHINDUCTOR_CACHE_DIR="+cache, "PYTORCH_KERNEL_CACHE_PATH="+cache)
 	local := func(flags ...string) harness.Result {
-		return wantNoRefusal(program.With(device...).Under(append(flags, "--cuda-libs", harness.CUDASim(t))...).Succeed(t))
+		return wantNoRefusal(program.With(device...).With("CUDA_SIM_GRAPH_LOG=" + graphLog).Under(append(flags, "--cuda-libs", harness.CUDASim(t))...).Succeed(t))
 	}
 
 	// The first run compiles everything, on a machine that has no driver. Inductor also times its kernels then, and keeps its choices.
@@ -76,6 +87,9 @@ func (j compiledJob) check(t *testing.T) {
 	}
 	if len(digests) != 12 {
 		want.Fatalf("want 12 steps that each change the result")
+	}
+	if j.graphs > 0 && graphLaunches(t, graphLog, 2) < j.graphs {
+		want.Fatalf("want at least %d launches of graphs", j.graphs)
 	}
 	local("--fault", "kill@every="+strconv.Itoa(j.killEvery)).WantAtLeast("recovered", 100).WantStdout(want.Stdout)
 

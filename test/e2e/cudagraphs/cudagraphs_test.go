@@ -76,3 +76,16 @@ func TestAKernelsBugInAGraphIsNamed(t *testing.T) {
 		result.Fatalf("an innocent kernel was named")
 	}
 }
+
+func TestUpdatedGraphsSurviveAFailOver(t *testing.T) {
+	t.Parallel()
+	serve := func(machine string) *harness.Server {
+		return harness.ServerConfig{Flags: []string{"--api", "cuda", "--cuda-libs", harness.CUDASim(t)}, Env: []string{machine}}.Start(t)
+	}
+	first, standby := serve("CUDA_SIM_MACHINE=1"), serve("CUDA_SIM_MACHINE=2")
+	p := scenario(t, "long_run").Remote(t, harness.FailOver(first, standby)...).Start(t)
+	p.AwaitLine("pause 1")
+	first.Kill()
+	p.Send("")
+	p.Wait().WantStatus(0).WantEvents("migrated", 1).WantExactReplay()
+}

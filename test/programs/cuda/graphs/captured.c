@@ -283,6 +283,7 @@ void long_run(void) {
 		CALL(cuGraphLaunch, exec, stream);
 		for (uint32_t i = 0; i < NODES; i++) want = mixed(want, i % 4 ? version + i : i);
 		if (round % 10 == 9) check_words(a, want);
+		if (round == 155) pause_for_tester(1);
 	}
 	printf("word %u\n", want);
 }

@@ -156,7 +156,8 @@ static bool new_job(struct job *job, struct memory *from) {
 	return true;
 }
 
-static void launch(const char *name, struct job job) {
+// call_launch makes one of the calls that launch a kernel.
+static void call_launch(const char *name, struct job job) {
 	CUfunction function = function_of(job.module, name);
 	CUstream stream = job.stream->handle;
 	size_t bytes = offsetof(struct job, last) + (job.has_last ? sizeof job.last : 0), way = below(5);
@@ -169,6 +170,28 @@ static void launch(const char *name, struct job job) {
 	else if (way == 2) status = SHOW(cuLaunchCooperativeKernel, function, 1, 1, 1, THREADS, 1, 1, job.shared_bytes, stream, params);
 	else status = SHOW(cuLaunchKernel, function, 1, 1, 1, THREADS, 1, 1, job.shared_bytes, stream, params, NULL);
 	check(status, name);
+}
+
+// launch_as_graph captures the job twice, and then updates the context's graph with that, or else replaces the graph.
+static void launch_as_graph(const char *name, struct job job) {
+	CUgraph graph;
+	CALL(cuStreamBeginCapture_v2, job.stream->handle, below(3));
+	call_launch(name, job);
+	job.salt++;
+	call_launch(name, job);
+	CALL(cuStreamEndCapture, job.stream->handle, &graph);
+	if (current->graph && SHOW(cuGraphExecUpdate_v2, current->graph, graph, &(CUgraphExecUpdateResultInfo){0})) {
+		CALL(cuGraphExecDestroy, current->graph);
+		current->graph = NULL;
+	}
+	if (!current->graph) CALL(cuGraphInstantiateWithFlags, &current->graph, graph, 0);
+	CALL(cuGraphDestroy, graph);
+	CALL(cuGraphLaunch, current->graph, job.stream->handle);
+}
+
+static void launch(const char *name, struct job job) {
+	if (job.stream->handle && one_in(3)) launch_as_graph(name, job);
+	else call_launch(name, job);
 	launches++;
 }
 

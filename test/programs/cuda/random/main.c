@@ -61,6 +61,7 @@ static void close_context(struct context *context) {
 	for (struct stream *s = context->streams; s < context->streams + STREAMS; s++) close_stream(s);
 	for (struct module *m = context->modules; m < context->modules + MODULES; m++)
 		if (m->library) CALL(cuLibraryUnload, m->library);
+	if (context->graph) CALL(cuGraphExecDestroy, context->graph);
 	CALL(cuCtxSetCurrent, NULL);
 	if (context->primary) CALL(cuDevicePrimaryCtxRelease_v2, context->device);
 	else CALL(cuCtxDestroy_v2, context->handle);

@@ -55,6 +55,7 @@ struct context {
 	struct stream streams[STREAMS];
 	struct module modules[MODULES];
 	struct texture textures[TEXTURES];
+	CUgraphExec graph;      // of the last launch that was captured, or NULL
 	struct memory pointers; // device addresses, which differ from run to run and so are never hashed
 };
 
