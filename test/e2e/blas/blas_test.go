@@ -83,7 +83,7 @@ func TestResultsAreRightUnderKills(t *testing.T) {
 		every, checkpoint string
 	}{
 		{"products", 12, "45", "never"}, {"products", 13, "45", "sync"}, {"lt_products", 12, "20", "sync"}, {"lt_products", 13, "20", "never"},
-		{"vectors", 13, "11", "auto"}, {"solvers", 12, "8", "auto"}, {"captured", 12, "2", "auto"},
+		{"vectors", 13, "11", "auto"}, {"solvers", 12, "8", "auto"}, {"captured", 12, "2", "auto"}, {"captured_products", 13, "45", "auto"},
 	} {
 		t.Run(fmt.Sprint(c.name, " ", c.major), func(t *testing.T) {
 			t.Parallel()
@@ -108,7 +108,7 @@ func TestEveryFormOfGEMMIsChecked(t *testing.T) {
 
 func TestResultsAreRightAcrossAFailOver(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"products", "lt_products"} {
+	for _, name := range []string{"products", "lt_products", "captured_products"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var servers []*harness.Server

@@ -123,12 +123,16 @@ func (c *call) launchNewShape(st *stream, f *function, o *engine.Op, shape launc
 	}
 	accepted, result := c.submitForVerdict(st, o)
 	if accepted {
-		if len(f.accepted) == maxShapes {
-			clear(f.accepted)
-		}
-		f.accepted[shape] = true
+		f.accept(shape)
 	}
 	return result
+}
+
+func (f *function) accept(shape launchShape) {
+	if len(f.accepted) == maxShapes {
+		clear(f.accepted)
+	}
+	f.accepted[shape] = true
 }
 
 // submitForVerdict puts an op on a stream that is not blocked, and waits until the driver has taken or refused it.

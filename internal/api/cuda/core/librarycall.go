@@ -145,27 +145,36 @@ func (c *call) runLibrary(w *libraryWork) abi.CUresult {
 	if c.aliases > 0 {
 		c.replaceAliases(o.Payload[len(o.Payload)-len(w.Pointers):])
 	}
+	shape := known.shapeOf(w)
 	if st.capture != nil {
 		captured := &launchWork{context: st.context, payload: bytes.Clone(o.Payload), kernel: kernel, items: libraryItems}
 		c.client.Discard(o)
+		if !known.accepted[shape] {
+			if result := c.askVerdict(captured); result != success { // a library's refusal does not invalidate the capture
+				return result
+			}
+			known.accept(shape)
+		}
 		return c.captureNode(st, work{kind: abi.CU_GRAPH_NODE_TYPE_KERNEL, launch: captured}, success)
 	}
 	o.Flags = command.Launch | command.Anywhere
 	o.Kernel, o.Items = kernel, libraryItems
-
-	shape := known.shapeOf(w)
 	if known.accepted[shape] || st.mustDefer() {
 		st.submit(o)
 		return success
 	}
 	accepted, result := c.submitForVerdict(st, o)
 	if accepted {
-		if known.accepted == nil || len(known.accepted) == maxLibraryShapes {
-			known.accepted = map[xxh3.Uint128]bool{}
-		}
-		known.accepted[shape] = true
+		known.accept(shape)
 	}
 	return result
+}
+
+func (l *libraryState) accept(shape xxh3.Uint128) {
+	if l.accepted == nil || len(l.accepted) == maxLibraryShapes {
+		l.accepted = map[xxh3.Uint128]bool{}
+	}
+	l.accepted[shape] = true
 }
 
 func (l *libraryState) kernel(w *libraryWork) *engine.Kernel {

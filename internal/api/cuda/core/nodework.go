@@ -46,17 +46,34 @@ type copyWork struct {
 	places [2]*session
 }
 
-// kernelWork returns the work of a launch that checkLaunch has passed. The driver gives no verdict, so the size of the block is checked here.
+// kernelWork returns the work of a launch that checkLaunch has passed.
 func (c *call) kernelWork(f *function, given abi.CUfunction, l op.Launch, args arguments) (work, abi.CUresult) {
-	if most, _ := f.attribute(abi.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK); threadsIn(l.Block) > uint64(most) {
-		return work{}, abi.CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
-	}
 	l.Function, l.Params = f.id, make([]byte, f.paramSize)
 	if result := c.collectParams(f, args, l.Params); result != success {
 		return work{}, result
 	}
 	w := launchWork{context: f.module.context, kernel: &f.kernel, items: itemsIn(&l), function: f, given: given, shape: l}
-	return w.encoded(), success
+	return c.checkShape(w.encoded())
+}
+
+// checkShape returns a kernel's work with the driver's verdict, which it waits for only if the shape is new.
+func (c *call) checkShape(w work) (work, abi.CUresult) {
+	f := w.launch.function
+	shape := f.shapeOf(&w.launch.shape)
+	if shape == f.lastShape || f.accepted[shape] {
+		return w, success
+	}
+	result := c.askVerdict(w.launch)
+	if result == success {
+		f.accept(shape)
+	}
+	return w, result
+}
+
+// askVerdict finds out whether the driver or a library would take some work, without running it.
+func (c *call) askVerdict(w *launchWork) abi.CUresult {
+	s := w.context.session
+	return c.result(s, c.client.Query(s.request(op.Marshal(op.Question{Verdict: &op.VerdictQuestion{Device: s.queue.ID(), Work: w.payload}}))))
 }
 
 // encoded returns the work with a payload that is made from its shape.

@@ -217,6 +217,8 @@ func (d *Driver) Query(c *command.Command) ([]byte, *worker.Failure) {
 		return d.encodeTensorMap(q.TensorMap)
 	case q.Link != nil:
 		return d.link(q.Link)
+	case q.Verdict != nil:
+		return nil, d.verdict(q.Verdict)
 	case q.Library != nil:
 		return d.askLibrary(q.Library)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"durans/internal/api/cuda/abi"
+	"durans/internal/api/cuda/binding"
 	"durans/internal/api/cuda/native"
 	"durans/internal/api/cuda/op"
 	"durans/internal/protocol/command"
@@ -57,10 +58,10 @@ func (g *graph) destroyExec() {
 }
 
 // revise follows the end of an object. Graphs are captured again if they may hold its handle, or the results of checks that involve it.
-// The client replaces a command whose slab has gone.
+// The client replaces a command whose memory has gone.
 func (d *Driver) revise(object any) {
 	switch o := object.(type) {
-	case *graph:
+	case *graph, *mapping:
 	case *memory:
 		if o.kind == variableMemory {
 			d.revision.Add(1)
@@ -155,7 +156,7 @@ func (d *Driver) functionOf(payload []byte) *function {
 func (d *Driver) canCapture(g *graph, commands [][]byte) bool {
 	isLinear := func(p op.Place) bool { // a variable's substitutes change as it is written
 		m := lookUp[memory](d, p.Mem)
-		return m != nil && m.kind == slabMemory
+		return m != nil && (m.kind == slabMemory || m.kind == physicalMemory)
 	}
 	g.storers = nil
 	for _, payload := range commands {
@@ -169,7 +170,7 @@ func (d *Driver) canCapture(g *graph, commands [][]byte) bool {
 			}
 		case transfer.Decode(payload) == nil && isLinear(transfer.To) && isLinear(transfer.From):
 		case fill.Decode(payload) == nil && isLinear(fill.Place):
-		case call.Decode(payload) == nil && d.bindLibrary(g.device, &call): // a library's handle cannot be made during a capture
+		case call.Decode(payload) == nil && d.bindLibrary(g.device, &call) == nil: // a library's handle cannot be made during a capture
 		default:
 			return false
 		}
@@ -179,22 +180,11 @@ func (d *Driver) canCapture(g *graph, commands [][]byte) bool {
 
 // capture gives the driver's graph the commands, and reports whether it could. Any failure comes back when they are run one by one.
 func (d *Driver) capture(g *graph, commands [][]byte, seq uint64) bool {
-	dev := g.device
-	dev.capturing.Lock()
-	defer dev.capturing.Unlock()
-	// In this mode a library may allocate, and the goroutines that wait for events may go on.
-	if native.StreamBeginCaptureV2(dev.stream, abi.CU_STREAM_CAPTURE_MODE_RELAXED) != success {
-		return false
-	}
-	failure := d.runCommands(dev, commands, seq, false)
-	var captured abi.CUgraph
-	if native.StreamEndCapture(dev.stream, &captured) != success {
+	captured, _ := g.device.capture(func() *worker.Failure { return d.runCommands(g.device, commands, seq, false) })
+	if captured == 0 {
 		return false
 	}
 	defer native.GraphDestroy(captured)
-	if failure != nil {
-		return false
-	}
 	if g.exec != 0 && native.GraphExecUpdateV2(g.exec, captured, new(abi.CUgraphExecUpdateResultInfo)) == success {
 		return true
 	}
@@ -205,4 +195,63 @@ func (d *Driver) capture(g *graph, commands [][]byte, seq uint64) bool {
 	}
 	g.exec = exec
 	return true
+}
+
+// capture returns a graph of the work that queue puts on the stream, or zero if there is a failure or the driver will not capture the work.
+func (dev *device) capture(queue func() *worker.Failure) (captured abi.CUgraph, f *worker.Failure) {
+	dev.capturing.Lock()
+	defer dev.capturing.Unlock()
+	// In this mode a library may allocate, and the goroutines that wait for events may go on.
+	if native.StreamBeginCaptureV2(dev.stream, abi.CU_STREAM_CAPTURE_MODE_RELAXED) != success {
+		return 0, nil
+	}
+	f = queue()
+	if native.StreamEndCapture(dev.stream, &captured) != success {
+		return 0, f
+	}
+	if f != nil {
+		native.GraphDestroy(captured)
+		return 0, f
+	}
+	return captured, nil
+}
+
+// verdict captures one command, and throws the graph away. The command gets none of the checks that concern its running.
+func (d *Driver) verdict(q *op.VerdictQuestion) *worker.Failure {
+	dev := lookUp[device](d, q.Device)
+	if dev == nil {
+		return missing(q.Device)
+	}
+	defer dev.enter()()
+	var l launcher
+	var call op.LibraryCall
+	var queue func() *worker.Failure
+	switch f := d.functionOf(q.Work); {
+	case f != nil && f.module.device == dev && l.work.Decode(q.Work) == nil:
+		l.params = make([]byte, f.paramBytes)
+		queue = func() *worker.Failure { return classify(l.run(f, dev.stream)) }
+	case call.Decode(q.Work) == nil:
+		if failure := d.bindLibrary(dev, &call); failure != nil {
+			return failure
+		}
+		queue = func() *worker.Failure {
+			return d.withLibrary(dev, call.Library, call.Version, func(b binding.Binding) error { return b.Run(&call) })
+		}
+	default:
+		return classify(abi.CUDA_ERROR_INVALID_HANDLE)
+	}
+	captured, failure := dev.capture(queue)
+	if captured != 0 {
+		native.GraphDestroy(captured)
+	}
+	// Another thread's wait for the whole context may have spoiled the capture, which says nothing of the command.
+	if failure != nil && failure.Status == int32(abi.CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
+		return nil
+	}
+	return failure
+}
+
+func (dev *device) isCapturing() bool {
+	var status abi.CUstreamCaptureStatus
+	return native.StreamIsCapturing(dev.stream, &status) == success && status != abi.CU_STREAM_CAPTURE_STATUS_NONE
 }

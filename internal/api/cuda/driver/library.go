@@ -71,8 +71,10 @@ func (dev *device) libraryFailure(err error) *worker.Failure {
 	if !errors.As(err, &refusal) {
 		return malformed(err)
 	}
-	if r := native.StreamQuery(dev.stream); r != success && r != abi.CUDA_ERROR_NOT_READY {
-		return classify(r)
+	if !dev.isCapturing() { // a capture forbids the query
+		if r := native.StreamQuery(dev.stream); r != success && r != abi.CUDA_ERROR_NOT_READY {
+			return classify(r)
+		}
 	}
 	f := &worker.Failure{Severity: worker.Refused, Status: op.LibraryStatusBase + refusal.Status, Text: refusal.Text}
 	if refusal.OutOfMemory {
@@ -92,9 +94,9 @@ func (d *Driver) callLibrary(dev *device, c *command.Command) *worker.Failure {
 	return d.withLibrary(dev, call.Library, call.Version, func(b binding.Binding) error { return b.Run(&call) })
 }
 
-// bindLibrary reports whether the library of a call is ready for it.
-func (d *Driver) bindLibrary(dev *device, call *op.LibraryCall) bool {
-	return d.withLibrary(dev, call.Library, call.Version, func(binding.Binding) error { return nil }) == nil
+// bindLibrary makes the handles that a call needs, if the device lacks them.
+func (d *Driver) bindLibrary(dev *device, call *op.LibraryCall) *worker.Failure {
+	return d.withLibrary(dev, call.Library, call.Version, func(binding.Binding) error { return nil })
 }
 
 func (d *Driver) askLibrary(q *op.LibraryQuestion) (answer []byte, f *worker.Failure) {

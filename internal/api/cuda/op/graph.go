@@ -28,6 +28,13 @@ type Replacement struct {
 	Payload []byte
 }
 
+// VerdictQuestion asks whether the driver or a library would take a command into a graph. Nothing runs, and the answer is only its status.
+type VerdictQuestion struct {
+	Device command.ID
+	// Work is the payload of a Launch or a LibraryCall.
+	Work []byte
+}
+
 // Append appends the payload to b.
 func (l *GraphLaunch) Append(b []byte) []byte {
 	b = wire.Uint32(wire.Uint64(append(b, byte(GraphWork)), uint64(l.Graph)), l.Count)

@@ -10,6 +10,7 @@ type Question struct {
 	TensorMap *TensorMap         `json:",omitempty"` // answered like its Create, but not checked by later workers
 	Link      *LinkQuestion      `json:",omitempty"`
 	Library   *LibraryQuestion   `json:",omitempty"`
+	Verdict   *VerdictQuestion   `json:",omitempty"`
 }
 
 // MemoryQuestion asks for a device's free and total bytes, as [Numbers].

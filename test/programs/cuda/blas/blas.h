@@ -71,6 +71,7 @@ void *where(struct scalar s);
 
 // The scenarios.
 void products(void);
+void captured_products(void);
 void lt_products(void);
 void vectors(void);
 void solvers(void);

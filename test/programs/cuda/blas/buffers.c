@@ -163,4 +163,4 @@ void finish(void) {
 }
 
 RUN_SCENARIO(SCENARIO(products), SCENARIO(lt_products), SCENARIO(vectors), SCENARIO(solvers), SCENARIO(algorithms), SCENARIO(repeats),
-	SCENARIO(mistakes), SCENARIO(captured), SCENARIO(tf32), SCENARIO(warm))
+	SCENARIO(mistakes), SCENARIO(captured), SCENARIO(captured_products), SCENARIO(tf32), SCENARIO(warm))

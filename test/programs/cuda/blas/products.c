@@ -40,6 +40,28 @@ static struct product new_product(const char *name, struct types t, int batch) {
 	return p;
 }
 
+// graph_scratch is a word of device memory if the products are to run in graphs, and otherwise zero.
+static CUdeviceptr graph_scratch;
+
+// The worker gives the driver a graph only if it has several nodes. A call that cuBLAS refuses leaves the capture as it was.
+static void begin_capture(void) {
+	CALL(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+	CALL(cuMemsetD32Async, graph_scratch, 0, 1, stream);
+	void *scratch = (void *)graph_scratch, *one = on_device ? scratch : &(float){1};
+	FAILS(cublasSgemm_v2(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 1, 1, one, scratch, 1, scratch, 1, one, scratch, 1), INVALID_VALUE);
+}
+
+// launch_capture updates one executable graph with each product in turn.
+static void launch_capture(void) {
+	static CUgraphExec exec;
+	CUgraph graph;
+	CALL(cuStreamEndCapture, stream, &graph);
+	if (exec) CALL(cuGraphExecUpdate_v2, exec, graph, &(CUgraphExecUpdateResultInfo){0});
+	else CALL(cuGraphInstantiateWithFlags, &exec, graph, 0);
+	CALL(cuGraphDestroy, graph);
+	CALL(cuGraphLaunch, exec, stream);
+}
+
 // These spell a matrix in each form of call.
 #define PLAIN(x, type) x.device, x.ld
 #define LISTED(x, type) x.list, x.ld
@@ -51,8 +73,10 @@ static struct product new_product(const char *name, struct types t, int batch) {
 #define ONE_WIDTH(symbol, t, batch, FORM, ...) \
 	do { \
 		struct product p = new_product(#symbol, t, batch); \
+		if (graph_scratch) begin_capture(); \
 		OK(symbol(handle, p.transa, p.transb, p.m, p.n, p.k, where(p.alpha), FORM(p.a, t.input), FORM(p.b, t.input), where(p.beta), \
 			FORM(p.c, t.result), ##__VA_ARGS__)); \
+		if (graph_scratch) launch_capture(); \
 	} while (0)
 
 #define GEMM(symbol, ...) \
@@ -138,4 +162,10 @@ void products(void) {
 		forms_with_types_as_arguments();
 	}
 	finish();
+}
+
+void captured_products(void) {
+	open_device();
+	CALL(cuMemAlloc_v2, &graph_scratch, sizeof(uint32_t));
+	products();
 }

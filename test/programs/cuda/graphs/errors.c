@@ -46,6 +46,8 @@ void capture_errors(void) {
 	SPOILS(CAPTURED_EVENT, cuEventSynchronize, inside);
 	SPOILS(STREAM_CAPTURE_ISOLATION, cuStreamWaitEvent, stream, outside, 0);
 	SPOILS(INVALID_VALUE, cuMemsetD32Async, a, 0, 1 << 30, stream);
+	// Only the driver knows how many blocks can run at once.
+	SPOILS(COOPERATIVE_LAUNCH_TOO_LARGE, cuLaunchCooperativeKernel, mix, 1 << 20, 1, 1, WORDS, 1, 1, 0, stream, (void *[]){&a, &(uint32_t){1}});
 
 	begin();
 	FAILS(ILLEGAL_STATE, cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
