@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"durans/test/harness"
@@ -15,7 +16,7 @@ func TestMain(m *testing.M) { harness.MainParallel(m, 2) }
 // Each of these makes at least two launches, so that a drill can kill a worker.
 var launching = []string{
 	"captured", "forked", "host_nodes", "external_events", "blocked_launches", "thread_stream", "printing", "variables", "allocations",
-	"unloaded", "built", "updates", "refused_updates", "children", "user_objects",
+	"unloaded", "built", "updates", "refused_updates", "children", "user_objects", "unrepeatable",
 }
 
 func scenario(t *testing.T, name string) harness.Command {
@@ -26,6 +27,11 @@ func scenario(t *testing.T, name string) harness.Command {
 func under(t *testing.T, program harness.Command, flags ...string) harness.Command {
 	t.Helper()
 	return program.Under(append([]string{"--cuda-libs", harness.CUDASim(t)}, flags...)...)
+}
+
+func serve(t *testing.T, env ...string) *harness.Server {
+	t.Helper()
+	return harness.ServerConfig{Flags: []string{"--api", "cuda", "--cuda-libs", harness.CUDASim(t)}, Env: env}.Start(t)
 }
 
 func TestScenarios(t *testing.T) {
@@ -79,13 +85,35 @@ func TestAKernelsBugInAGraphIsNamed(t *testing.T) {
 
 func TestUpdatedGraphsSurviveAFailOver(t *testing.T) {
 	t.Parallel()
-	serve := func(machine string) *harness.Server {
-		return harness.ServerConfig{Flags: []string{"--api", "cuda", "--cuda-libs", harness.CUDASim(t)}, Env: []string{machine}}.Start(t)
-	}
-	first, standby := serve("CUDA_SIM_MACHINE=1"), serve("CUDA_SIM_MACHINE=2")
+	first, standby := serve(t, "CUDA_SIM_MACHINE=1"), serve(t, "CUDA_SIM_MACHINE=2")
 	p := scenario(t, "long_run").Remote(t, harness.FailOver(first, standby)...).Start(t)
 	p.AwaitLine("pause 1")
 	first.Kill()
 	p.Send("")
 	p.Wait().WantStatus(0).WantEvents("migrated", 1).WantExactReplay()
+}
+
+func TestUpdatesMakeNoRoundTrip(t *testing.T) {
+	t.Parallel()
+	p := under(t, scenario(t, "paused_updates"), "--checkpoint", "never").Start(t)
+	p.AwaitLine("pause 1")
+	worker := p.Events().Worker().PID
+	p.Signal(worker, syscall.SIGSTOP)
+	p.Send("")
+	p.AwaitLine("pause 2")
+	p.Signal(worker, syscall.SIGCONT)
+	p.Send("")
+	p.Wait().WantStatus(0).WantNoFault()
+}
+
+// If every launch carried the 45 commands that have changed since the first, the run would send over 800 KB.
+func TestLaunchesStopCarryingAnUpdate(t *testing.T) {
+	t.Parallel()
+	relay := harness.NewRelay(t, serve(t).Address)
+	result := scenario(t, "long_run").Remote(t, "--server", relay.Address, "--checkpoint", "never").Succeed(t)
+	sent := relay.Passed(harness.ToServer)
+	t.Logf("sent %d bytes", sent)
+	if sent > 400_000 {
+		result.Fatalf("the run sent %d bytes", sent)
+	}
 }

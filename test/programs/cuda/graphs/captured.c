@@ -288,6 +288,46 @@ void long_run(void) {
 	printf("word %u\n", want);
 }
 
+// Between its two pauses, this captures, updates and launches a graph ten times.
+void paused_updates(void) {
+	set_up();
+	CUdeviceptr a = new_words();
+	CUgraphExec exec = NULL;
+	uint32_t want = 0;
+	for (uint32_t k = 0; k <= 10; k++) {
+		begin();
+		mix_on(stream, a, k);
+		mix_on(stream, a, 1);
+		if (exec) CALL(cuGraphExecUpdate_v2, exec, end(), &(CUgraphExecUpdateResultInfo){0});
+		else exec = instantiate(end());
+		CALL(cuGraphLaunch, exec, stream);
+		want = mixed(mixed(want, k), 1);
+		if (k == 0) pause_for_tester(1);
+	}
+	pause_for_tester(2);
+	check_words(a, want);
+}
+
+// Each block draws a ticket, so no two launches agree. The device must go on with the tickets that the host has seen.
+void unrepeatable(void) {
+	set_up();
+	CUdeviceptr tickets = new_words(), counter = new_words();
+	CUfunction draw;
+	CALL(cuModuleGetFunction, &draw, module, "draw");
+	begin();
+	mix_on(stream, tickets, 1);
+	CALL(cuLaunchKernel, draw, WORDS, 1, 1, 1, 1, 1, 0, stream, (void *[]){&tickets, &counter}, NULL);
+	CUgraphExec exec = instantiate(end());
+	for (int round = 0; round < 4; round++) {
+		uint32_t seen[WORDS], later[WORDS];
+		CALL(cuGraphLaunch, exec, NULL);
+		CALL(cuMemcpyDtoH_v2, seen, tickets, BYTES);
+		mix_on(NULL, tickets, 2);
+		CALL(cuMemcpyDtoH_v2, later, tickets, BYTES);
+		for (int i = 0; i < WORDS; i++) CHECK(later[i] == mixed(seen[i], 2));
+	}
+}
+
 void wild_write(void) {
 	set_up();
 	CUdeviceptr a = new_words();

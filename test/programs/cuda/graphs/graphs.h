@@ -45,6 +45,6 @@ size_t node_count(CUgraph graph);
 #define MIX_PARAMS(words, k) (&(CUDA_KERNEL_NODE_PARAMS){mix, 1, 1, 1, WORDS, 1, 1, 0, (void *[]){&words, &k}})
 
 void captured(void), forked(void), host_nodes(void), external_events(void), blocked_launches(void), thread_stream(void), after_burst(void);
-void printing(void), variables(void), allocations(void), long_run(void), wild_write(void), unloaded(void);
+void printing(void), variables(void), allocations(void), long_run(void), wild_write(void), unloaded(void), unrepeatable(void), paused_updates(void);
 void built(void), updates(void), refused_updates(void), children(void), user_objects(void);
 void capture_errors(void), capture_modes(void);

@@ -18,6 +18,18 @@ static const char ptx[] = PTX_HEADER
 	"	st.u32 [%at], %value;\n"
 	"	ret;\n"
 	"}\n"
+	".visible .entry draw(.param .u64 words, .param .u64 counter) {\n"
+	"	.reg .u64 %at, %counter, %offset;\n"
+	"	.reg .u32 %ticket, %block;\n"
+	"	ld.param.u64 %at, [words];\n"
+	"	ld.param.u64 %counter, [counter];\n"
+	"	atom.add.u32 %ticket, [%counter], 1;\n"
+	"	mov.u32 %block, %ctaid.x;\n"
+	"	mul.wide.u32 %offset, %block, 4;\n"
+	"	add.u64 %at, %at, %offset;\n"
+	"	st.u32 [%at], %ticket;\n"
+	"	ret;\n"
+	"}\n"
 	".visible .entry scribble(.param .u64 words, .param .u32 k) {\n"
 	"	.reg .u64 %at;\n"
 	"	mov.u64 %at, 16;\n"
@@ -116,4 +128,4 @@ RUN_SCENARIO(
 	SCENARIO(captured), SCENARIO(forked), SCENARIO(host_nodes), SCENARIO(external_events), SCENARIO(blocked_launches), SCENARIO(thread_stream),
 	SCENARIO(after_burst), SCENARIO(printing), SCENARIO(variables), SCENARIO(allocations), SCENARIO(long_run), SCENARIO(wild_write),
 	SCENARIO(unloaded), SCENARIO(built), SCENARIO(updates), SCENARIO(refused_updates), SCENARIO(children), SCENARIO(user_objects),
-	SCENARIO(capture_errors), SCENARIO(capture_modes))
+	SCENARIO(capture_errors), SCENARIO(capture_modes), SCENARIO(unrepeatable), SCENARIO(paused_updates))
