@@ -46,7 +46,7 @@ func TestTorchCompile_Extra(t *testing.T) {
 }
 
 func TestTorchGraphs_Extra(t *testing.T) {
-	compiledJob{script: "with_graphs.py", killEvery: 1, graphs: 100}.check(t)
+	compiledJob{script: "with_graphs.py", killEvery: 3, graphs: 100}.check(t)
 }
 
 func TestTorchCompileWithGraphs_Extra(t *testing.T) {

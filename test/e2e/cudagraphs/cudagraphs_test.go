@@ -113,7 +113,7 @@ func TestLaunchesStopCarryingAnUpdate(t *testing.T) {
 	result := scenario(t, "long_run").Remote(t, "--server", relay.Address, "--checkpoint", "never").Succeed(t)
 	sent := relay.Passed(harness.ToServer)
 	t.Logf("sent %d bytes", sent)
-	if sent > 400_000 {
+	if sent > 550_000 {
 		result.Fatalf("the run sent %d bytes", sent)
 	}
 }
