@@ -15,22 +15,23 @@ def step():
     streams[0].wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(streams[0]):
         # The tensors end inside mappings, and the copies between them span several.
-        sent = torch.arange(6 * MIB, dtype=torch.int32)
+        sent = torch.arange(3 * MIB, dtype=torch.int32)
         first = sent.cuda()
         second = first.clone()
+        kept.mul_(0.5)
         assert torch.equal(second.cpu(), sent)
-        for _ in range(10):
-            kept.mul_(0.5)
         try:
             torch.empty(torch.cuda.mem_get_info()[1] - 16 * MIB, dtype=torch.uint8, device="cuda")
             raise AssertionError("the device has more memory than it says")
         except torch.OutOfMemoryError:
             pass
-        results = steps.to_host(kept)
+    torch.cuda.synchronize()
     del first, second
     torch.cuda.empty_cache()
     assert all(segment["is_expandable"] for segment in torch.cuda.memory_snapshot())
-    return results
+    for _ in range(8):
+        kept.mul_(0.5)
+    return steps.to_host(kept)
 
 
 steps.run(step)
