@@ -179,7 +179,7 @@ func checkTraining(s *stepRun) {
 		return
 	}
 	for _, mode := range trainingModes {
-		p := protectedTraining{torchRun: t, mode: mode, launches: 4000}
+		p := protectedTraining{torchRun: t, mode: mode}
 		s.check(mode+"-protected", 180*time.Second, func(ctx context.Context) outcome { return p.train(ctx, "protected", 0) })
 		s.check(mode+"-killed", 150*time.Second, func(ctx context.Context) outcome { return p.train(ctx, "killed", 5) })
 		s.check(mode+"-server", 150*time.Second, p.trainOnServer)
@@ -191,7 +191,7 @@ type protectedTraining struct {
 	torchRun
 	mode     string
 	native   *[2]casesRun // nil until the first check needs them
-	launches int          // in the last run that ended, and until then a guess
+	launches int          // in the last run that ended, or zero
 }
 
 func (p *protectedTraining) trainOnServer(ctx context.Context) outcome {
@@ -216,8 +216,10 @@ func (p *protectedTraining) train(ctx context.Context, name string, kills int, f
 	if len(cases) == 0 {
 		return skip(p.native, "no case works without Durans: %v", cmp.Or(p.native[0].err, p.native[1].err))
 	}
-	if kills > 0 {
+	if kills > 0 && p.launches > 0 {
 		flags = append(killFlags(p.launches, kills), flags...)
+	} else if kills > 0 {
+		flags = append(killsAt([]int{100, 300, 1000, 3000, 10000}[:kills]...), flags...)
 	}
 	run := readCases(p.runProtected(ctx, p.mode+"-"+name, p.training(p.mode, cases...), flags...), cases...)
 	if run.err == nil {

@@ -32,7 +32,8 @@ def descend(model: nn.Module, optimizer: torch.optim.Optimizer, inputs: Tensor) 
 
 def with_compile() -> list[Tensor]:
     model = layers()
-    compiled, optimizer = torch.compile(model), torch.optim.SGD(model.parameters(), lr=1e-3)
+    compiled = torch.compile(model, options={"triton.autotune_pointwise": False})
+    optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
     for _ in range(STEPS):
         descend(compiled, optimizer, torch.randn(64, 256).to(DEVICE))
     return list(model.parameters())
