@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -116,9 +117,10 @@ func tableFacts(l *table.Library, major int) (facts []string) {
 
 // typedefs lets C name the runtime's types without their keywords, as the table does. NVIDIA's headers give most of them only a tag.
 func typedefs(l *table.Library) string {
+	withTypedef := []string{"cudaLaunchAttribute", "cudaGraphEdgeData", "cudaGraphInstantiateParams", "cudaGraphExecUpdateResultInfo"}
 	var text strings.Builder
 	for _, declared := range l.Types {
-		hasTypedef := declared.Name == "cudaLaunchAttribute" || strings.HasSuffix(declared.Name, "_t")
+		hasTypedef := slices.Contains(withTypedef, declared.Name) || strings.HasSuffix(declared.Name, "_t")
 		if !declared.Unnamed && !hasTypedef && (declared.Kind == table.Struct || declared.Kind == table.Enum) {
 			fmt.Fprintf(&text, "typedef %s %s %[2]s;\n", declared.Kind, declared.Name)
 		}
