@@ -44,7 +44,8 @@ func TestPyTorchsUsesOfCuDNN_Extra(t *testing.T) {
 		trace := filepath.Join(t.TempDir(), "trace")
 		arguments := append([]string{"-B", harness.Source("cuda/pytorch/with_cudnn.py")}, strings.Fields(parts)...)
 		program := harness.New(filepath.Join(prefix, "bin", "python"), arguments...).Within(slow).With(env...).With(
-			"CUDA_SIM_MODE=opaque", "CUDA_SIM_CAPABILITY=9.0", "CUDA_SIM_TRACE="+trace, "PATH="+filepath.Join(prefix, "bin")+":"+os.Getenv("PATH"))
+			"CUDA_SIM_MODE=opaque", "CUDA_SIM_CAPABILITY=9.0", "CUDA_SIM_ORDER=fixed",
+			"CUDA_SIM_TRACE="+trace, "PATH="+filepath.Join(prefix, "bin")+":"+os.Getenv("PATH"))
 		result := wantNoRefusal(program.Under(append(flags, "--cuda-libs", harness.CUDASim(t))...).Succeed(t))
 		text, err := os.ReadFile(trace)
 		if err != nil {

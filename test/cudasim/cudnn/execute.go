@@ -73,7 +73,7 @@ func (c *call) execute(h *handle, plan, pack *descriptor) {
 		plan.spelling = text.String()
 	}
 	e.salt = xxh3.HashString(plan.spelling)
-	if !engines[chosen.engine].repeats() {
+	if !engines[chosen.engine].repeats() && !c.Settings().InOrder {
 		e.salt = rand.Uint64()
 	}
 	r := c.NewRecord()

@@ -12,7 +12,7 @@ import (
 func (c *call) runOlder(name string) {
 	r := c.receive(false)
 	salt := uint64(c.IntOr("algorithm", 0))
-	if c.usesAtomics(name) {
+	if c.usesAtomics(name) && !c.Settings().InOrder {
 		salt = rand.Uint64()
 		r.Work.Values = append(r.Work.Values, byte(salt), byte(salt>>8), byte(salt>>16))
 	}
@@ -40,7 +40,7 @@ var atomicAlgorithms = map[string][]int64{
 }
 
 func (c *call) usesAtomics(name string) bool {
-	return slices.Contains(atomicAlgorithms[name], c.IntOr("algorithm", 0)) ||
+	return slices.Contains(atomicAlgorithms[name], c.IntOr("algorithm", 0)) || name == "SpatialTfSamplerBackward" ||
 		name == "PoolingBackward" && c.older("pooling").number("mode") == dnn.CUDNN_POOLING_MAX
 }
 

@@ -16,6 +16,8 @@ type LibrarySettings struct {
 	CuDNNVersion int
 	// CuDNNAtomics is where cuDNN's heuristics put the engines that do not repeat: "last", "first" or "only".
 	CuDNNAtomics string
+	// InOrder says that atomics happen in a fixed order, and so repeat.
+	InOrder bool
 	// Seed differs from process to process, unless the environment fixes it.
 	Seed  uint64
 	trace string
@@ -24,7 +26,7 @@ type LibrarySettings struct {
 // Settings returns the libraries' settings.
 func (c Caller) Settings() LibrarySettings {
 	s := c.call.settings.libraries
-	s.Seed = c.call.settings.seed
+	s.Seed, s.InOrder = c.call.settings.seed, c.call.settings.inOrder
 	return s
 }
 

@@ -14,7 +14,6 @@ import (
 	"durans/test/harness"
 )
 
-
 func TestCuDNNGivesRightNumbersUnderKills(t *testing.T) {
 	t.Parallel()
 	program := harness.CuDNNProgram(t, "numbers")
@@ -71,11 +70,26 @@ func TestCuDNNEnginesThatRepeatComeFirst(t *testing.T) {
 	}
 }
 
-// The program checks its numbers. A replay of an engine that was taken to repeat would differ, and end the job.
+// The program checks its numbers.
 func TestCuDNNEngineThatDoesNotRepeatIsSurvived(t *testing.T) {
 	t.Parallel()
 	result := under(t, harness.CuDNNProgram(t, "numbers").With("CUDA_SIM_CUDNN_ATOMICS=only"), "--fault", "kill@every=23").Succeed(t)
 	result.WantEvents("fault", launchesOf(result)/23).WantEvents("diverged", 0)
+}
+
+// With a fixed order the stand-in's atomics repeat, so only what the library says of a call can make Durans save its result.
+func TestCuDNNCallsWithAtomicsAreSavedBeforeTheyAreRead(t *testing.T) {
+	t.Parallel()
+	for c, saved := range map[string]bool{
+		"engine 0": false, "engine 1": true, "data 0": true, "data 1": false, "filter 0": true, "filter 1": false, "filter 3": true,
+		"pooling 0": true, "pooling 3": false, "loss 0": false, "loss 1": true, "loss_v8 0": false, "loss_v8 1": true, "sampler 0": true,
+	} {
+		call, choice, _ := strings.Cut(c, " ")
+		program := harness.CuDNNProgram(t, "one_call").With("CALL="+call, "CHOICE="+choice, "CUDA_SIM_MODE=opaque", "CUDA_SIM_ORDER=fixed")
+		if got := under(t, program, "--checkpoint", "never").Succeed(t).Events.Count("checkpoint"); got > 0 != saved {
+			t.Errorf("%s: %d checkpoints", c, got)
+		}
+	}
 }
 
 func TestWarmCuDNNCallsMakeNoRoundTrip(t *testing.T) {
@@ -98,7 +112,7 @@ var tracedAddress = regexp.MustCompile(`@[1-9a-f][0-9a-f]*`)
 func cuDNNTrace(t *testing.T, program harness.Command) (stdout string, lines []string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "trace")
-	result := program.With("CUDA_SIM_MODE=opaque", "CUDA_SIM_TRACE="+path).Succeed(t)
+	result := program.With("CUDA_SIM_MODE=opaque", "CUDA_SIM_ORDER=fixed", "CUDA_SIM_TRACE="+path).Succeed(t)
 	text, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)

@@ -75,4 +75,4 @@ cudnnTensorDescriptor_t older_tensor(struct tensor t);
 
 // The scenarios.
 void numbers(void), numbers_with_a_pause(void), warm_calls(void), engines(void), every_attribute(void), every_call(void), mistakes(void), refusals(void);
-void captured(void), without_a_device(void);
+void captured(void), one_call(void), without_a_device(void);

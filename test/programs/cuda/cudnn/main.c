@@ -19,4 +19,4 @@ void start(void) {
 }
 
 RUN_SCENARIO(SCENARIO(numbers), SCENARIO(numbers_with_a_pause), SCENARIO(warm_calls), SCENARIO(engines), SCENARIO(every_attribute), SCENARIO(every_call),
-	SCENARIO(mistakes), SCENARIO(refusals), SCENARIO(captured), SCENARIO(without_a_device))
+	SCENARIO(mistakes), SCENARIO(refusals), SCENARIO(captured), SCENARIO(one_call), SCENARIO(without_a_device))
