@@ -60,7 +60,7 @@ func TestALocalWorkerLoadsWhatTheProgramWould(t *testing.T) {
 		"--cuda-libs":            {harness.New(linked, cuBLAS), []string{"--cuda-libs", environment}, wheel},
 	} {
 		run(t, name, func(t *testing.T) {
-			p := c.program.With(onlyDriver(t)+":"+other).Under(append(c.flags, "--api", "cuda", "--fault", "kill@launch=2")...).Start(t)
+			p := c.program.With(onlyDriver(t) + ":" + other).Under(append(c.flags, "--api", "cuda", "--fault", "kill@launch=2")...).Start(t)
 			p.AwaitLine("pause 1")
 			maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", p.Events().Worker().PID))
 			for line := range strings.Lines(string(maps)) {
