@@ -142,7 +142,8 @@ func (c *call) captureAllocation(st *stream, address *abi.CUdeviceptr, size uint
 func (p *launchPlan) addMemory(m *graphMemory, allocates bool) abi.CUresult {
 	allocated, seen := p.allocated[m]
 	if !seen {
-		allocated = m.allocated && !(allocates && p.freesFirst)
+		freedFirst := allocates && p.freesFirst
+		allocated = m.allocated && !freedFirst
 	}
 	if allocated == allocates || !m.exists() {
 		return invalidValue
