@@ -196,7 +196,7 @@ func TestEventsFile(t *testing.T) {
 {"event":"diverged","kernels":[]}
 {"event":"diverged","kernels":["sum"]}
 {"event":"recovered","bytes":0,"replayed":0,"seconds":0}
-{"event":"summary","launches":40,"duplicated":0,"faults":1,"survived":1,"recoveries":1,"replayed":0,"recovery_seconds":0,` +
+{"event":"summary","launches":40,"duplicated":0,"entries":0,"round_trips":0,"faults":1,"survived":1,"recoveries":1,"replayed":0,"recovery_seconds":0,` +
 		`"checkpoints":1,"checkpoint_bytes":4096,"checkpoint_stored_bytes":0,"checkpoint_seconds":0.5,` +
 		`"protection_seconds":0,"protection_delay_seconds":0,"peak_memory_bytes":0,"spilled_bytes":0,"staged_bytes":0,"direct_bytes":0,"divergences":2,"failed":false,"energy":{"source":"not measured","partial":false,"missing":[],"seconds":0,"meters":[]}}
 `
