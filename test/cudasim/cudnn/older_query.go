@@ -81,11 +81,11 @@ func (c *call) giveOutputDims() {
 
 // algorithmResult has the layout of cudnnConvolutionFwdAlgoPerf_t, and of the two like it.
 type algorithmResult struct {
-	algorithm, status     int32
-	time                  float32
-	memory                uint64
-	determinism, mathType int32
-	_                     [3]int32
+	algorithm, status int32
+	time              float32
+	memory            uint64
+	determinism       int32
+	_                 [4]int32 // the default kind of maths, and reserved words
 }
 
 // rankAlgorithms gives the algorithms of a direction. The last one is never supported.

@@ -86,10 +86,10 @@ const maxRank = 8
 
 // weightPart has the layout of struct weight_part in ../../cudnn/recurrent.c.
 type weightPart struct {
-	offset                 int64
-	dataType, format, rank int32
-	dims, strides          [maxRank]int32
-	_                      int32
+	offset            int64
+	dataType, _, rank int32
+	dims, strides     [maxRank]int32
+	_                 int32
 }
 
 // weightParts implements forwarded.Binding.MoreOutputs. cudnnGetRNNWeightParams gives its results as addresses and in descriptors.
