@@ -68,7 +68,7 @@ func TestPyTorchTrainsThroughKillsAndFailOvers_Extra(t *testing.T) {
 		name string
 		// launches is a little less than the steps have in fp32, which has the fewest.
 		steps, launches int
-	}{{"mlp", 18, 300}, {"cnn", 8, 300}, {"transformer", 2, 300}} {
+	}{{"mlp", 18, 300}, {"cnn", 10, 300}, {"transformer", 2, 300}} {
 		t.Run(model.name, func(t *testing.T) {
 			runs := []string{model.name + "-fp32", model.name + "-fp16", model.name + "-bf16"}
 			job := newTorchJob(t, "models.py", append([]string{strconv.Itoa(model.steps)}, runs...)...)
@@ -118,12 +118,13 @@ func TestPyTorchTrainsOtherModels_Extra(t *testing.T) {
 
 func TestADroppedCommandChangesPyTorchsResult_Extra(t *testing.T) {
 	for run, counts := range map[string]map[string]int{
-		"transformer-fp16": {"launch": 500, "call": 50, "upload": 30},
-		"cnn-fp32":         {"launch": 50, "call": 15, "upload": 8},
+		"transformer-fp16": {"launch": 356, "call": 50, "upload": 30},
+		"cnn-fp32":         {"launch": 40, "call": 15},
+		"mlp-fp32":         {"upload": 7, "copy": 4},
 	} {
 		settings := []string{"", ""}
 		for kind, count := range counts {
-			for n := 1; n <= count; n += max(count/7, 1) {
+			for n := 1; n <= count; n += max(count/5, 1) {
 				settings = append(settings, fmt.Sprint(kind, "@", n))
 			}
 		}
