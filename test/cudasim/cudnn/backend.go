@@ -85,6 +85,9 @@ func (c *call) giveAttribute(d *descriptor) {
 	words, size := elementForm(a.kind)
 	count := len(a.words)/words + len(a.descriptors)
 	if c.Int("room") <= 0 || c.Word("elements") == 0 {
+		if c.Int("name") == dnn.CUDNN_ATTR_ENGINECFG_KNOB_CHOICES { // as NVIDIA's library is reported to do
+			count = 0
+		}
 		putOptional(c, "count", int64(count))
 		return
 	}

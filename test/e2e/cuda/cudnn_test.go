@@ -70,6 +70,23 @@ func TestCuDNNEnginesThatRepeatComeFirst(t *testing.T) {
 	}
 }
 
+func TestCuDNNKeepsItsOwnOrderOfEnginesOnRequest(t *testing.T) {
+	t.Parallel()
+	for _, scenario := range []string{"numbers", "engines"} {
+		program := harness.CuDNNProgram(t, scenario).With("CUDA_SIM_CUDNN_ATOMICS=first", "CUDA_SIM_ORDER=fixed")
+		under(t, program.With("DURANS_CUDNN_ORDER=native")).Succeed(t).WantStdout(direct(t, program).Stdout)
+	}
+	result := under(t, harness.CuDNNProgram(t, "engines").With("DURANS_CUDNN_ORDER=fast")).Run(t)
+	if !strings.Contains(result.Stderr, "it must be repeatable or native") {
+		result.Fatalf("want the variable's values")
+	}
+}
+
+func TestCuDNNStartsThePrimaryContextAgainAfterAReset(t *testing.T) {
+	t.Parallel()
+	under(t, harness.CuDNNProgram(t, "after_a_reset").With("CUDA_SIM_DEVICES=2")).Succeed(t).WantStdout("device 1\ndevice 1\n")
+}
+
 // The program checks its numbers.
 func TestCuDNNEngineThatDoesNotRepeatIsSurvived(t *testing.T) {
 	t.Parallel()

@@ -26,6 +26,12 @@ type Binding interface {
 	Close()
 }
 
+// Planner is a Binding whose first Run of a call may compile and load kernels, which no library promises to do during a capture.
+type Planner interface {
+	// Plan does that part of Run, and queues nothing.
+	Plan(call *op.LibraryCall) error
+}
+
 // Refusal is a status other than success that a library has returned.
 type Refusal struct {
 	Status int32

@@ -109,7 +109,7 @@ func (c *call) askLibrary(library op.Library, text []byte) ([]byte, abi.CUresult
 	request.Slow = true
 	a := c.client.Query(request)
 	result = c.result(s, a)
-	if result == success || result > op.LibraryStatusBase {
+	if result == success || library.RefusalLasts(int32(result)-op.LibraryStatusBase) {
 		known.remember(key, libraryAnswer{a.Data, result})
 	}
 	return a.Data, result

@@ -56,6 +56,8 @@ static cudnnStatus_t check_support(const struct node *node, int32_t name, int32_
 	if (node->type != CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR) return type == CUDNN_TYPE_VOID_PTR ? REFUSE(call, host_pointers) : CUDNN_STATUS_SUCCESS;
 
 	// A variant pack is never shown to the worker's library as it is, so it is checked here.
+	// cudnn-frontend may set these two with no tensor to override. They mean nothing without a list of such tensors, which is refused.
+	if (name == CUDNN_ATTR_VARIANT_PACK_OVERRIDE_SHAPES || name == CUDNN_ATTR_VARIANT_PACK_OVERRIDE_STRIDES) return CUDNN_STATUS_SUCCESS;
 	bool has_pointers = name == CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS || name == CUDNN_ATTR_VARIANT_PACK_WORKSPACE;
 	if (!has_pointers && name != CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS) return count ? REFUSE(call, host_pointers) : CUDNN_STATUS_SUCCESS;
 	if (type != (has_pointers ? CUDNN_TYPE_VOID_PTR : CUDNN_TYPE_INT64)) return fail(CUDNN_STATUS_NOT_SUPPORTED, "attribute %d has another type", name);
@@ -103,7 +105,8 @@ static cudnnStatus_t finalize_in_worker(struct node *node) {
 	ENCODER(e);
 	struct tree tree = {0};
 	struct reader answer;
-	put_call(e, REQUEST_FINALIZE);
+	bool in_order = node->type == CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR && !prefers_repeating();
+	put_call(e, in_order ? REQUEST_FINALIZE_IN_ORDER : REQUEST_FINALIZE);
 	put_tree(e, &tree, node);
 	cudnnStatus_t status = ask_for_answer(e, &answer);
 	if (!status) {

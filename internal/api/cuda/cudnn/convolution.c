@@ -19,10 +19,11 @@ struct ranking {
 };
 
 // The order in which results are offered.
-enum standing { REPEATS, DOES_NOT_REPEAT, UNUSABLE, STANDINGS };
+enum standing { PREFERRED, USABLE, UNUSABLE, STANDINGS };
 
-static enum standing standing_of(const algorithm_result *result) {
-	return result->status ? UNUSABLE : result->determinism == CUDNN_DETERMINISTIC ? REPEATS : DOES_NOT_REPEAT;
+static enum standing standing_of(const algorithm_result *result, bool prefer_repeating) {
+	if (result->status) return UNUSABLE;
+	return prefer_repeating && result->determinism == CUDNN_DETERMINISTIC ? PREFERRED : USABLE;
 }
 
 // offer asks an encoded question, which fills the ranking, and gives the program the best results whose workspace fits.
@@ -35,9 +36,10 @@ static cudnnStatus_t offer(struct encoder *e, struct ranking *ranking, size_t wo
 		if (!result->status && result->memory > workspace_size) result->status = CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED;
 	}
 	*count = 0;
-	for (enum standing standing = REPEATS; standing < STANDINGS; standing++) {
+	bool prefer_repeating = prefers_repeating();
+	for (enum standing standing = PREFERRED; standing < STANDINGS; standing++) {
 		for (int i = 0; i < found && *count < room; i++) {
-			if (standing_of(&ranking->results[i]) != standing) continue;
+			if (standing_of(&ranking->results[i], prefer_repeating) != standing) continue;
 			memcpy((char *)results + *count * sizeof(algorithm_result), &ranking->results[i], sizeof(algorithm_result));
 			++*count;
 		}

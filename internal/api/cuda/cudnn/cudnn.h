@@ -8,7 +8,7 @@
 #include "encoders_gen.h"
 
 // These begin a description in place of a call's ID, for the requests that the table does not describe. Package binding/cudnn has the same numbers.
-enum request { REQUEST_FINALIZE = 1, REQUEST_GET, REQUEST_EXECUTE, REQUEST_SEED_DROPOUT, REQUEST_BUILD_FACTS };
+enum request { REQUEST_FINALIZE = 1, REQUEST_GET, REQUEST_EXECUTE, REQUEST_SEED_DROPOUT, REQUEST_BUILD_FACTS, REQUEST_FINALIZE_IN_ORDER };
 
 // library.c
 
@@ -19,6 +19,8 @@ struct cudnnHandle_t_st {
 // fail returns a status, and keeps its reason for cudnnGetLastErrorString.
 cudnnStatus_t fail(cudnnStatus_t status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 cudnnStatus_t out_of_memory(void);
+// prefers_repeating reports whether the choices that repeat are to come first in a heuristic's results.
+bool prefers_repeating(void);
 
 // answer.c
 

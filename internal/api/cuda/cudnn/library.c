@@ -25,6 +25,21 @@ cudnnStatus_t fail(cudnnStatus_t status, const char *format, ...) {
 
 cudnnStatus_t out_of_memory(void) { return fail(this_library.no_memory, "the program is out of host memory"); }
 
+#define ORDER_VARIABLE "DURANS_CUDNN_ORDER"
+
+static const char *wanted_order(void) {
+	const char *value = getenv(ORDER_VARIABLE);
+	return value && *value ? value : "repeatable";
+}
+
+bool prefers_repeating(void) { return !strcmp(wanted_order(), "repeatable"); }
+
+static cudnnStatus_t check_order(void) {
+	if (prefers_repeating() || !strcmp(wanted_order(), "native")) return CUDNN_STATUS_SUCCESS;
+	fprintf(stderr, "durans: " ORDER_VARIABLE " is \"%s\"; it must be repeatable or native\n", wanted_order());
+	return fail(CUDNN_STATUS_NOT_INITIALIZED, ORDER_VARIABLE " has a bad value");
+}
+
 void cudnnGetLastErrorString(char *text, size_t room) {
 	if (text) snprintf(text, room, "%s", last_error);
 	last_error[0] = 0;
@@ -88,6 +103,7 @@ static cudnnStatus_t null_handle(void) { return fail(CUDNN_STATUS_BAD_PARAM, "th
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t *handle) {
 	if (!handle) return null_handle();
+	TRY(check_order());
 	// The worker makes its own handle for the first question, so a library that cannot start fails here.
 	struct build_facts facts;
 	TRY(cudnnGraphVersionCheck());

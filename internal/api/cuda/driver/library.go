@@ -51,6 +51,10 @@ func (d *Driver) withLibrary(dev *device, library op.Library, version uint64, us
 	if b.bound[library] == nil {
 		d.libraries.loadParts(library)
 		bound, err := knownLibraries[library].Bind(file.File, dev.stream)
+		// Making a handle takes nothing from the program, and the libraries report a lack of memory there with several statuses.
+		if refusal := (*binding.Refusal)(nil); errors.As(err, &refusal) {
+			refusal.OutOfMemory = true
+		}
 		if err != nil {
 			return dev.libraryFailure(err)
 		}
@@ -94,9 +98,14 @@ func (d *Driver) callLibrary(dev *device, c *command.Command) *worker.Failure {
 	return d.withLibrary(dev, call.Library, call.Version, func(b binding.Binding) error { return b.Run(&call) })
 }
 
-// bindLibrary makes the handles that a call needs, if the device lacks them.
+// bindLibrary makes the handles and the plan that a call needs, if the device lacks them. It comes before a capture of the call.
 func (d *Driver) bindLibrary(dev *device, call *op.LibraryCall) *worker.Failure {
-	return d.withLibrary(dev, call.Library, call.Version, func(binding.Binding) error { return nil })
+	return d.withLibrary(dev, call.Library, call.Version, func(b binding.Binding) error {
+		if planner, ok := b.(binding.Planner); ok {
+			return planner.Plan(call)
+		}
+		return nil
+	})
 }
 
 func (d *Driver) askLibrary(q *op.LibraryQuestion) (answer []byte, f *worker.Failure) {

@@ -12,10 +12,13 @@ enum library { LIBRARY_CUBLAS_12 = 1, LIBRARY_CUBLAS_13, LIBRARY_CUBLASLT_12, LI
 enum library_request_kind {
 	// Gives the version of the worker's library. It is the one kind that needs no context.
 	LIBRARY_VERSION,
-	// Puts the description to the library as a question, for the current context's device. Answers are remembered, and so are refusals.
+	// Puts the description to the library as a question, for the current context's device. Answers are remembered, and so are
+	// refusals that cannot pass.
 	LIBRARY_QUESTION,
 	// Queues a compute call on a stream. Only the first call with each description and alignment waits, for the library's verdict.
 	LIBRARY_WORK,
+	// Only gives the thread a context that it can use.
+	LIBRARY_CONTEXT,
 };
 
 struct library_bytes {
@@ -48,5 +51,6 @@ struct library_request {
 
 // duransCallLibrary returns a CUresult. If that is success, the request's status says what the library made of the request.
 // As NVIDIA's libraries do, it starts the driver, and gives a thread with no context the first device's primary one.
+// It also starts the thread's primary context again after a reset.
 // The result is CUDA_ERROR_NOT_SUPPORTED if the worker has no such library, and the user has then been told why.
 int duransCallLibrary(struct library_request *request);

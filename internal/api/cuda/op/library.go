@@ -46,6 +46,17 @@ func (l Library) Portable() bool { return l == CuBLAS12 || l == CuBLAS13 }
 // LibraryStatusBase is added to a library's own status in a failure, which could otherwise be taken for one of the driver's.
 const LibraryStatusBase = 1 << 20
 
+// RefusalLasts reports whether one of the library's statuses is about the request itself, so that the same request would get it again.
+// A failed allocation, an internal error or a failure to start may pass.
+func (l Library) RefusalLasts(status int32) bool {
+	if l == CuDNN9 {
+		const badParam, notSupported = 2, 3 // a status's thousands are its category
+		return status/1000 == badParam || status/1000 == notSupported
+	}
+	const invalidValue, archMismatch, notSupported = 7, 8, 15
+	return status == invalidValue || status == archMismatch || status == notSupported
+}
+
 // LibraryCall is one compute call of a library. It depends on no handle or descriptor in the worker, so any worker can run it.
 // The library's front and its binding agree on the form of Description and Scalars, and nothing between them looks inside.
 type LibraryCall struct {

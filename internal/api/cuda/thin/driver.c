@@ -24,12 +24,7 @@ int need_driver(void) {
 	return driver.duransCallLibrary ? 0 : this_library.not_initialized;
 }
 
-int need_context(void) {
-	TRY(need_driver());
-	CUcontext context = NULL;
-	if (!driver.cuCtxGetCurrent(&context) && context) return 0;
-	return status_of(driver.cuInit(0) ?: driver.cuDevicePrimaryCtxRetain(&context, 0) ?: driver.cuCtxSetCurrent(context));
-}
+int need_context(void) { return send_request(&(struct library_request){.kind = LIBRARY_CONTEXT}); }
 
 int status_of(CUresult result) {
 	switch (result) {

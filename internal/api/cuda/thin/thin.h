@@ -115,7 +115,7 @@ int end_recording(void *descriptor);
 // driver.c
 
 #define THIN_DRIVER_SYMBOLS(X) \
-	X(duransCallLibrary) X(cuInit) X(cuCtxGetCurrent) X(cuCtxSetCurrent) X(cuDevicePrimaryCtxRetain) X(cuCtxGetDevice) X(cuCtxGetId) \
+	X(duransCallLibrary) X(cuCtxGetDevice) X(cuCtxGetId) \
 	X(cuCtxSynchronize) X(cuStreamSynchronize) X(cuMemAlloc_v2) X(cuMemcpy) X(cuMemcpyAsync) X(cuMemcpy2DUnaligned_v2) X(cuMemcpy2DAsync_v2)
 
 // driver has the calls of Durans's libcuda, once need_driver or need_context has succeeded.

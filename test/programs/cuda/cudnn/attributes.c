@@ -204,7 +204,9 @@ void refusals(void) {
 	void *pointer = &pointer;
 	for (int again = 0; again < 2; again++) {
 		puts(cudnnGetErrorString(cudnnBackendSetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, 3, "{}")));
-		puts(cudnnGetErrorString(cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_SHAPES, CUDNN_TYPE_VOID_PTR, 1, &pointer)));
+		DNN(cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS, CUDNN_TYPE_INT64, 0, NULL));
+		DNN(cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_SHAPES, CUDNN_TYPE_VOID_PTR, 1, &pointer));
+		puts(cudnnGetErrorString(cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS, CUDNN_TYPE_INT64, 1, &(int64_t){'x'})));
 		puts(cudnnGetErrorString(create_attention(&pointer)));
 	}
 }

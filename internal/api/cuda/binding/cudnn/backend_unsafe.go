@@ -124,8 +124,15 @@ func (b *backend) getValues(d descriptor, name, kind int32, room int) (attribute
 	return attribute{name: name, kind: kind, learned: true, words: unpack(kind, elements, min(count, room))}, count, err
 }
 
+// knobRoom is the number of types of knob in cuDNN 9.20, which is far more than any one engine has.
+const knobRoom = 44
+
 // getDescriptors returns all the descriptors in an attribute, which have the given type.
 func (ds *descriptors) getDescriptors(d descriptor, name, kind int32) ([]descriptor, error) {
+	// NVIDIA's library counts no knobs unless it has room for them. A plan would then silently get its engine's default knobs.
+	if name == dnn.CUDNN_ATTR_ENGINECFG_KNOB_CHOICES || name == dnn.CUDNN_ATTR_ENGINE_KNOB_INFO {
+		return ds.getSome(d, name, kind, knobRoom)
+	}
 	room, err := ds.backend.getElements(d, name, dnn.CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, nil)
 	if err != nil || room == 0 {
 		return nil, err

@@ -21,6 +21,7 @@ const (
 	requestExecute
 	requestSeedDropout
 	requestBuildFacts
+	requestFinalizeInOrder // keeps the order of a heuristic's results
 )
 
 // request returns the number that begins a description, and the rest.
@@ -94,11 +95,28 @@ func (b *bound) Run(call *op.LibraryCall) error {
 	return b.older.Run(call)
 }
 
+// Plan implements binding.Planner.
+func (b *bound) Plan(call *op.LibraryCall) error {
+	number, rest := request(call.Description)
+	if number != requestExecute {
+		return nil
+	}
+	_, text, err := splitExecution(rest)
+	if err != nil {
+		return err
+	}
+	_, done, err := b.plans.borrow(text)
+	if err == nil {
+		done()
+	}
+	return err
+}
+
 // Answer gives the reason for a refusal as the answer, so that cudnnGetLastErrorString has it.
 func (b *bound) Answer(question []byte) (answer []byte, err error) {
 	switch number, rest := request(question); number {
-	case requestFinalize:
-		answer, err = b.finalize(rest)
+	case requestFinalize, requestFinalizeInOrder:
+		answer, err = b.finalize(rest, number == requestFinalize)
 	case requestGet:
 		answer, err = b.get(rest)
 	case requestBuildFacts:

@@ -121,8 +121,8 @@ var inheritedByEngines = map[int32]int32{
 }
 
 // results describes the configurations that the question's root, a heuristic, proposes. Each becomes an engine's index and its knobs,
-// from which any worker builds the same plan. Those that repeat come first, and otherwise the library's order is kept.
-func (d *describer) results(heuristic descriptor) (attribute, error) {
+// from which any worker builds the same plan. The library's order is kept, except that those which repeat come first if they are preferred.
+func (d *describer) results(heuristic descriptor, preferRepeating bool) (attribute, error) {
 	var inherited []attribute
 	for _, a := range d.tree[d.asked-1].attributes {
 		if name, ok := inheritedByEngines[a.name]; ok {
@@ -134,7 +134,7 @@ func (d *describer) results(heuristic descriptor) (attribute, error) {
 	if err != nil {
 		return attribute{}, err
 	}
-	var repeating, others []uint64
+	var first, others []uint64
 	for _, config := range configs {
 		engine, err := d.engineOf(config, inherited)
 		if err != nil {
@@ -146,13 +146,13 @@ func (d *describer) results(heuristic descriptor) (attribute, error) {
 		}
 		knobs.learned = len(knobs.words) == 0 // an empty list is left unset
 		index := d.add(node{dnn.CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, []attribute{references(dnn.CUDNN_ATTR_ENGINECFG_ENGINE, d.add(engine)), knobs}})
-		if mayDiffer(engine.find(numericalNotes.name, numericalNotes.kind)) {
+		if preferRepeating && mayDiffer(engine.find(numericalNotes.name, numericalNotes.kind)) {
 			others = append(others, index)
 		} else {
-			repeating = append(repeating, index)
+			first = append(first, index)
 		}
 	}
-	results := references(dnn.CUDNN_ATTR_ENGINEHEUR_RESULTS, append(repeating, others...)...)
+	results := references(dnn.CUDNN_ATTR_ENGINEHEUR_RESULTS, append(first, others...)...)
 	results.learned = true
 	return results, nil
 }

@@ -131,14 +131,23 @@ func (ps *plans) makeRoom() {
 	}
 }
 
-// run executes a plan. The description is the size of the workspace that the program was told of, and the plan's tree.
-func (ps *plans) run(description []byte, call *op.LibraryCall) error {
+// splitExecution returns the two parts of a command's description: the size of the workspace that the program was told of, and the plan's tree.
+func splitExecution(description []byte) (workspace uint64, text []byte, err error) {
 	r := reader{rest: description}
-	workspace := r.number()
+	workspace = r.number()
 	if r.bad {
-		return wire.ErrMalformed
+		return 0, nil, wire.ErrMalformed
 	}
-	p, err := ps.find(r.rest)
+	return workspace, r.rest, nil
+}
+
+// run executes a plan.
+func (ps *plans) run(description []byte, call *op.LibraryCall) error {
+	workspace, text, err := splitExecution(description)
+	if err != nil {
+		return err
+	}
+	p, err := ps.find(text)
 	if err != nil {
 		return err
 	}

@@ -35,14 +35,14 @@ func (b *bound) withRoot(text []byte, answer func(d *describer, root descriptor,
 }
 
 // finalize answers with new nodes, the root's attributes that a program is sure to ask for and, for a plan, the form of its commands.
-func (b *bound) finalize(text []byte) ([]byte, error) {
+func (b *bound) finalize(text []byte, preferRepeating bool) ([]byte, error) {
 	return b.withRoot(text, func(d *describer, root descriptor, p *plan) ([]byte, error) {
 		switch {
 		case p != nil:
 			size := attribute{name: workspaceSize.name, kind: workspaceSize.kind, learned: true, words: []uint64{p.workspace}}
 			return p.append(appendAttributes(d.added(), []attribute{size})), nil
 		case d.tree.root().kind == dnn.CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR:
-			results, err := d.results(root)
+			results, err := d.results(root, preferRepeating)
 			return appendAttributes(d.added(), []attribute{results}), err
 		}
 		return appendAttributes(d.added(), nil), nil
