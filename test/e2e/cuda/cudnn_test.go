@@ -94,12 +94,13 @@ func TestCuDNNEngineThatDoesNotRepeatIsSurvived(t *testing.T) {
 	result.WantEvents("fault", launchesOf(result)/23).WantEvents("diverged", 0)
 }
 
-// With a fixed order the stand-in's atomics repeat, so only what the library says of a call can make Durans save its result.
+// With a fixed order the stand-in's atomics repeat, so only what is known of a call beforehand can make Durans save its result.
 func TestCuDNNCallsWithAtomicsAreSavedBeforeTheyAreRead(t *testing.T) {
 	t.Parallel()
 	for c, saved := range map[string]bool{
 		"engine 0": false, "engine 1": true, "data 0": true, "data 1": false, "filter 0": true, "filter 1": false, "filter 3": true,
 		"pooling 0": true, "pooling 3": false, "loss 0": false, "loss 1": true, "loss_v8 0": false, "loss_v8 1": true, "sampler 0": true,
+		"products 2": false, "products 5": true,
 	} {
 		call, choice, _ := strings.Cut(c, " ")
 		program := harness.CuDNNProgram(t, "one_call").With("CALL="+call, "CHOICE="+choice, "CUDA_SIM_MODE=opaque", "CUDA_SIM_ORDER=fixed")

@@ -20,9 +20,9 @@ import (
 // libraryWork is a compute call.
 type libraryWork struct {
 	op.LibraryCall
-	name      string // in the program's memory
-	mayDiffer bool
-	stream    abi.CUstream
+	name     string // in the program's memory
+	ordering command.Ordering
+	stream   abi.CUstream
 }
 
 // libraryPlace is a library on the machine of one slot.
@@ -33,8 +33,8 @@ type libraryPlace struct {
 
 // libraryState is what a session has learnt from the libraries.
 type libraryState struct {
-	// kernels has what the engine knows of each kind of call, by whether it may differ and then by name.
-	kernels [2]map[string]*engine.Kernel
+	// kernels has what the engine knows of each kind of call, by its ordering and then by name.
+	kernels [command.OrderedAtomics + 1]map[string]*engine.Kernel
 	// accepted has the digest of each shape of call that a library has taken.
 	accepted map[xxh3.Uint128]bool
 	answers  map[xxh3.Uint128]libraryAnswer
@@ -178,13 +178,10 @@ func (l *libraryState) accept(shape xxh3.Uint128) {
 }
 
 func (l *libraryState) kernel(w *libraryWork) *engine.Kernel {
-	named, ordering := &l.kernels[0], command.NoAtomics
-	if w.mayDiffer {
-		named, ordering = &l.kernels[1], command.OrderedAtomics
-	}
+	named := &l.kernels[w.ordering]
 	k := (*named)[w.name]
 	if k == nil {
-		k = &engine.Kernel{Name: strings.Clone(w.name), Ordering: ordering}
+		k = &engine.Kernel{Name: strings.Clone(w.name), Ordering: w.ordering}
 		if *named == nil {
 			*named = map[string]*engine.Kernel{}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"durans/internal/api/cuda/abi"
 	"durans/internal/api/cuda/op"
+	"durans/internal/protocol/command"
 )
 
 // callLibrary is duransCallLibrary.
@@ -24,7 +25,7 @@ func (c *call) callLibrary(r *C.struct_library_request) abi.CUresult {
 			copy(unsafe.Slice((*byte)(r.answer), r.room), data)
 		}
 	case C.LIBRARY_WORK:
-		w := libraryWork{name: textAt((*byte)(unsafe.Pointer(r.name))), mayDiffer: bool(r.may_differ), stream: *(*abi.CUstream)(unsafe.Pointer(&r.stream))}
+		w := libraryWork{name: textAt((*byte)(unsafe.Pointer(r.name))), ordering: orderingOf(r), stream: *(*abi.CUstream)(unsafe.Pointer(&r.stream))}
 		w.Library, w.Description, w.Scalars = library, libraryBytes(r.description), libraryBytes(r.scalars)
 		w.Pointers = unsafe.Slice((*byte)(unsafe.Pointer(r.pointers)), 8*r.pointer_count)
 		result = c.runLibrary(&w)
@@ -35,6 +36,16 @@ func (c *call) callLibrary(r *C.struct_library_request) abi.CUresult {
 		return success
 	}
 	return result
+}
+
+func orderingOf(r *C.struct_library_request) command.Ordering {
+	switch {
+	case bool(r.may_differ):
+		return command.OrderedAtomics
+	case bool(r.needs_trials):
+		return command.Unreadable
+	}
+	return command.NoAtomics
 }
 
 func libraryBytes(b C.struct_library_bytes) []byte { return unsafe.Slice((*byte)(b.data), b.size) }

@@ -16,7 +16,7 @@ struct plan_tensor {
 struct plan {
 	struct library_bytes description;
 	char name[96];
-	bool may_differ;
+	bool may_differ, needs_trials;
 	size_t tensor_count;
 	struct plan_tensor tensors[]; // in the order in which a command has them
 };
@@ -35,6 +35,7 @@ struct plan *read_plan(struct reader *in, struct node *node) {
 		if (plan->tensors[i].value_size > VALUE_SLOT) in->failed = true;
 	}
 	plan->may_differ = read_number(in);
+	plan->needs_trials = read_number(in);
 	read_text(in, plan->name, sizeof plan->name);
 
 	struct tree tree = {0};
@@ -82,6 +83,7 @@ static cudnnStatus_t queue_plan(cudnnHandle_t handle, const struct plan *plan, c
 		.stream = handle->stream,
 		.name = plan->name,
 		.may_differ = plan->may_differ,
+		.needs_trials = plan->needs_trials,
 		.scalars = {values, 0},
 		.pointers = addresses,
 	};

@@ -34,6 +34,7 @@ struct library_request {
 	// For work.
 	const char *name;   // what messages call the work
 	bool may_differ;    // the library says that the algorithm does not give the same bits each time
+	bool needs_trials;  // the library may use atomics here without saying so
 	void *stream;
 	struct library_bytes scalars;
 	const uint64_t *pointers;

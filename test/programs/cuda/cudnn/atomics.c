@@ -24,6 +24,17 @@ void one_call(void) {
 		descriptor configs[MAX_CONFIGS];
 		int count = propose(GRAPH(convolution_operation(&c, FORWARD, NULL, 1, 0)), CUDNN_HEUR_MODE_FALLBACK, configs);
 		DNN(try_execute(try_plan(configs[choice % count]), 3, (int64_t[]){'x', 'w', 'y'}, (void *[]){p, p, p}, p));
+	} else if (!strcmp(call, "products")) {
+		// cudnn-frontend spells attention with two matrix products, and its gradient with five.
+		descriptor products[5];
+		for (int i = 0; i < choice; i++) {
+			products[i] = create(CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR);
+			SET_DESCRIPTORS(products[i], OPERATION_MATMUL_ADESC, tensor(c.x));
+			SET_DESCRIPTORS(products[i], OPERATION_MATMUL_BDESC, tensor(c.w));
+			SET_DESCRIPTORS(products[i], OPERATION_MATMUL_CDESC, tensor(c.y));
+			finalize(products[i]);
+		}
+		DNN(try_execute(first_plan(graph_of(choice, products)), 3, (int64_t[]){'x', 'w', 'y'}, (void *[]){p, p, p}, p));
 	} else if (!strcmp(call, "data")) {
 		DNN(cudnnConvolutionBackwardData(handle, &one, w, p, t, p, convolution, choice, NULL, 0, &one, t, p));
 	} else if (!strcmp(call, "filter")) {

@@ -98,6 +98,8 @@ func tensorsOf(nodes []node) ([]tensor, error) {
 	return slices.CompactFunc(tensors, func(a, b tensor) bool { return a.uid == b.uid }), nil
 }
 
+const attentionBackward = "cuDNN attention backward"
+
 // workNames is what messages call a graph, by the first of these operations that it has often enough.
 // cudnn-frontend spells attention with two matrix products, and its gradient with five.
 var workNames = []struct {
@@ -108,9 +110,9 @@ var workNames = []struct {
 	{dnn.CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, 1, "cuDNN convolution forward"},
 	{dnn.CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, 1, "cuDNN convolution backward data"},
 	{dnn.CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, 1, "cuDNN convolution backward filter"},
-	{dnn.CUDNN_BACKEND_OPERATION_SDPA_BWD_DESCRIPTOR, 1, "cuDNN attention backward"},
+	{dnn.CUDNN_BACKEND_OPERATION_SDPA_BWD_DESCRIPTOR, 1, attentionBackward},
 	{dnn.CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR, 1, "cuDNN attention forward"},
-	{dnn.CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR, 4, "cuDNN attention backward"},
+	{dnn.CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR, 4, attentionBackward},
 	{dnn.CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR, 2, "cuDNN attention forward"},
 	{dnn.CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR, 1, "cuDNN matrix product"},
 	{dnn.CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR, 1, "cuDNN normalisation forward"},

@@ -81,7 +81,9 @@ func (p *plan) append(b []byte) []byte {
 	for _, t := range p.tensors {
 		b = appendNumbers(b, uint64(t.uid), uint64(t.valueSize))
 	}
-	b = append(appendNumbers(b, uint64(wire.Bool(p.mayDiffer)), uint64(len(p.name))), p.name...)
+	// The gradient of attention uses atomics unless the graph is built to avoid them. cuDNN is not known to put that in the engine's notes.
+	needsTrials := p.name == attentionBackward
+	b = append(appendNumbers(b, uint64(wire.Bool(p.mayDiffer)), uint64(wire.Bool(needsTrials)), uint64(len(p.name))), p.name...)
 	return appendNumbers(b, p.workspace)
 }
 
