@@ -96,7 +96,7 @@ func (c *call) askLibrary(library op.Library, text []byte) ([]byte, abi.CUresult
 	if result != success {
 		return nil, result
 	}
-	s, known := x.session, &x.session.libraries
+	s, known := x.session, &x.libraries
 	key := xxh3.Hash128Seed(text, uint64(library))
 	if a, ok := known.answers[key]; ok {
 		return a.data, a.result
