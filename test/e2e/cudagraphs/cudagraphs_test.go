@@ -35,7 +35,7 @@ func serve(t *testing.T, env ...string) *harness.Server {
 }
 
 func TestScenarios(t *testing.T) {
-	for _, name := range append([]string{"capture_errors", "capture_modes", "after_burst"}, launching...) {
+	for _, name := range append([]string{"capture_errors", "capture_modes", "after_burst", "beside_burst", "refused_attributes", "own_parent"}, launching...) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			want := scenario(t, name).OnCUDASim(t).Succeed(t).Stdout

@@ -94,8 +94,12 @@ func (d *driver) attendBatch() {
 }
 
 // offerPermit lets the front batch launches like one that has just been queued, if the core would have nothing else to do for them.
-func (c *call) offerPermit(f *function, shape *launchShape) {
+func (c *call) offerPermit(st *stream, f *function, shape *launchShape) {
 	if !c.noteLaunch() || f.info.Prints || c.aliases > 0 || f.module.context.domain.IsLost() {
+		return
+	}
+	// All threads' own streams have one handle, so the permit would also cover a thread whose stream is capturing.
+	if st.handle == 0 && !st.isLegacy() && len(c.captures) > 0 {
 		return
 	}
 	attributeList, numbered := c.bursts.numberAttributes(shape.attributes)

@@ -98,7 +98,14 @@ func (p *launchPlan) addLaunch(w *launchWork) abi.CUresult {
 		return p.refuseOtherDevice()
 	case w.context.session != st.session:
 		return abi.CUDA_ERROR_CONTEXT_IS_DESTROYED
-	case w.function != nil && w.function.info.Prints:
+	}
+	if w.needsVerdict {
+		if _, result := p.checkShape(work{launch: w}); result != success {
+			return result
+		}
+		w.needsVerdict = false
+	}
+	if w.function != nil && w.function.info.Prints {
 		return p.addAction(func() abi.CUresult {
 			p.synchronized = p.printed.full()
 			l := w.shape

@@ -58,7 +58,7 @@ func (c *call) launch(handle abi.CUfunction, l *op.Launch, args arguments, strea
 	shape := f.shapeOf(l)
 	if shape == f.lastShape || f.accepted[shape] {
 		f.lastShape = shape
-		c.offerPermit(f, &shape)
+		c.offerPermit(st, f, &shape)
 		st.submit(o)
 		return success
 	}

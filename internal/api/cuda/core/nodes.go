@@ -17,21 +17,23 @@ func (c *call) adder(to *abi.CUgraphNode, owner abi.CUgraph, nodes *abi.CUgraphN
 		case result != success:
 			return result
 		}
+		w = c.withOwnChild(w)
 		n := c.newNode(g, w, after)
 		if n == nil {
+			c.destroyGraph(w.child)
 			return abi.CUDA_ERROR_OUT_OF_MEMORY
 		}
-		c.adoptChild(n)
 		return answerHandle(to, n.handle)
 	}
 }
 
-// adoptChild gives a node a clone of the graph, if any, that its new work points to.
-func (d *driver) adoptChild(n *node) {
-	if n.child != nil {
-		n.child = d.clone(n.child, true)
-		n.child.owned = true
+// withOwnChild returns work with a clone of the graph, if any, that it points to. That graph may contain the node which is to get the work.
+func (d *driver) withOwnChild(w work) work {
+	if w.child != nil {
+		w.child = d.clone(w.child, true)
+		w.child.owned = true
 	}
+	return w
 }
 
 func (c *call) setter(handle abi.CUgraphNode) workTaker {
@@ -44,8 +46,7 @@ func (c *call) setter(handle abi.CUgraphNode) workTaker {
 			return invalidValue
 		}
 		oldChild := n.child
-		n.work = w.withAttributesOf(n)
-		c.adoptChild(n)
+		n.work = c.withOwnChild(w.withAttributesOf(n))
 		c.destroyGraph(oldChild)
 		return success
 	}

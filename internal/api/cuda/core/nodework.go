@@ -36,6 +36,8 @@ type launchWork struct {
 	// attributes has those that the program has set on the node. pointers is made when the program asks for the parameters.
 	attributes map[abi.CUlaunchAttributeID]abi.CUlaunchAttributeValue
 	pointers   []abi.Pointer
+	// needsVerdict says that the attributes were added after the driver's verdict. The first launch asks again.
+	needsVerdict bool
 }
 
 // copyWork is a copy. Its memory is found again at each launch, since the program may have freed or mapped memory meanwhile.
@@ -104,7 +106,7 @@ func (w *launchWork) isCooperative() bool {
 
 // withAttributes returns the work with other attributes. A value of zero is each attribute's default.
 func (w launchWork) withAttributes(all map[abi.CUlaunchAttributeID]abi.CUlaunchAttributeValue) work {
-	w.attributes, w.shape.Attributes = all, nil
+	w.attributes, w.shape.Attributes, w.needsVerdict = all, nil, true
 	for _, id := range slices.Sorted(maps.Keys(all)) {
 		kept, given := abi.CUlaunchAttribute{Id: id}, all[id]
 		copy(kept.Value.Raw[:attributeSizes[id]], given.Raw[:])

@@ -156,6 +156,37 @@ void refused_updates(void) {
 	check_refusal(exec, graph, CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED, node);
 }
 
+// An attribute that the driver will not take is an error of the launch, after which the device can still be used.
+void refused_attributes(void) {
+	set_up();
+	CUdeviceptr a = new_words(), b = new_words();
+	uint32_t k = 1;
+	CUgraph graph = new_graph();
+	CUgraphNode node = add_mix(graph, NULL, a, k);
+	CALL(cuGraphKernelNodeSetAttribute, node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &(CUlaunchAttributeValue){.cooperative = 1});
+	CUgraphExec exec = instantiate(graph);
+	CALL(cuGraphLaunch, exec, stream);
+	CUDA_KERNEL_NODE_PARAMS *wide = MIX_PARAMS(b, k);
+	wide->gridDimX = 1 << 20;
+	CALL(cuGraphExecKernelNodeSetParams_v2, exec, node, wide);
+	FAILS(COOPERATIVE_LAUNCH_TOO_LARGE, cuGraphLaunch, exec, stream);
+	check_words(a, mixed(0, 1));
+	check_words(b, 0);
+}
+
+// A child may be a clone of the graph that it is in.
+void own_parent(void) {
+	set_up();
+	CUdeviceptr a = new_words();
+	CUgraph parent = new_graph(), embedded;
+	CUgraphNode first = add_mix(parent, NULL, a, 1), node, inner;
+	CALL(cuGraphAddChildGraphNode, &node, parent, &first, 1, new_graph());
+	CALL(cuGraphChildGraphNodeGetGraph, node, &embedded);
+	CALL(cuGraphAddChildGraphNode, &inner, embedded, NULL, 0, parent);
+	CALL(cuGraphLaunch, instantiate(parent), stream);
+	check_words(a, mixed(mixed(0, 1), 1));
+}
+
 void children(void) {
 	set_up();
 	CUdeviceptr a = new_words();

@@ -202,6 +202,35 @@ void after_burst(void) {
 	check_words(a, want);
 }
 
+static CUcontext burst_context;
+static CUdeviceptr burst_words;
+
+static void *burst_on_own_stream(void *unused) {
+	CALL(cuCtxSetCurrent, burst_context);
+	for (int i = 0; i < 100; i++) mix_on(CU_STREAM_PER_THREAD, burst_words, 1);
+	return NULL;
+}
+
+// So must launches that are like those of another thread's burst on its own stream.
+void beside_burst(void) {
+	set_up();
+	CUdeviceptr a = new_words(), b = new_words();
+	CUstream other = stream;
+	burst_words = new_words();
+	CALL(cuCtxGetCurrent, &burst_context);
+	stream = CU_STREAM_PER_THREAD;
+	begin();
+	for (int round = 0; round < 5; round++) {
+		pthread_t thread;
+		pthread_create(&thread, NULL, burst_on_own_stream, NULL);
+		pthread_join(thread, NULL);
+		for (int i = 0; i < 50; i++) mix_on(other, b, 2); // a burst is under way again
+		mix_on(stream, a, 3);
+	}
+	CHECK(node_count(end()) == 5);
+	check_words(a, 0);
+}
+
 void printing(void) {
 	set_up();
 	CUdeviceptr a = new_words();

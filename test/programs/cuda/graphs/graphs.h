@@ -47,4 +47,4 @@ size_t node_count(CUgraph graph);
 void captured(void), forked(void), host_nodes(void), external_events(void), blocked_launches(void), thread_stream(void), after_burst(void);
 void printing(void), variables(void), allocations(void), long_run(void), wild_write(void), unloaded(void), unrepeatable(void), paused_updates(void);
 void built(void), updates(void), refused_updates(void), children(void), user_objects(void);
-void capture_errors(void), capture_modes(void);
+void capture_errors(void), capture_modes(void), beside_burst(void), refused_attributes(void), own_parent(void);

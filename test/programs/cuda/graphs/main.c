@@ -128,4 +128,5 @@ RUN_SCENARIO(
 	SCENARIO(captured), SCENARIO(forked), SCENARIO(host_nodes), SCENARIO(external_events), SCENARIO(blocked_launches), SCENARIO(thread_stream),
 	SCENARIO(after_burst), SCENARIO(printing), SCENARIO(variables), SCENARIO(allocations), SCENARIO(long_run), SCENARIO(wild_write),
 	SCENARIO(unloaded), SCENARIO(built), SCENARIO(updates), SCENARIO(refused_updates), SCENARIO(children), SCENARIO(user_objects),
-	SCENARIO(capture_errors), SCENARIO(capture_modes), SCENARIO(unrepeatable), SCENARIO(paused_updates))
+	SCENARIO(capture_errors), SCENARIO(capture_modes), SCENARIO(unrepeatable), SCENARIO(paused_updates), SCENARIO(beside_burst),
+	SCENARIO(refused_attributes), SCENARIO(own_parent))
