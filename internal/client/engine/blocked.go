@@ -109,7 +109,7 @@ func (s *scheduler) opsAfter(e *entry) iter.Seq[*Op] {
 
 func describeOp(op *Op) string {
 	if op.Kernel != nil {
-		return fmt.Sprintf("kernel %q", op.Kernel.Name)
+		return fmt.Sprintf("kernel %q", op.Kernel.label())
 	}
 	return describe(&entry{Kind: op.Kind})
 }

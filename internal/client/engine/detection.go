@@ -107,7 +107,7 @@ func (d *detection) skip(k *Kernel, why string) {
 		d.unexplained--
 	}
 	d.say(fmt.Sprintf("kernel %q %s, as a kernel with atomics or a race does, so %s skips it from now on; "+
-		"if it has neither, check the device", k.Name, why, d.duplicationFlag()))
+		"if it has neither, check the device", k.label(), why, d.duplicationFlag()))
 }
 
 // duplicationFlag names the flag that asked for duplication.

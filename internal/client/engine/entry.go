@@ -90,7 +90,7 @@ func describe(e *entry) string {
 	case isOfTrial(e.Seq):
 		return "a trial of whether kernels repeat"
 	case e.Tag.kernel != nil:
-		return fmt.Sprintf("kernel %q at launch %d", e.Tag.kernel.Name, e.Launch)
+		return fmt.Sprintf("kernel %q at launch %d", e.Tag.kernel.label(), e.Launch)
 	case e.Tag.step != nil:
 		return "a checkpoint's read of device memory"
 	case e.Kind == command.Create && workKindOf(e) == buildWork:

@@ -52,7 +52,7 @@ func (p *replayer) explainRepeatedFailure(f failure, times int) string {
 		return fmt.Sprintf("%s, on %d workers; it may never end, or --kernel-timeout may be too short", f.cause, times)
 	case e.Tag.kernel != nil:
 		return fmt.Sprintf("kernel %q crashed %d workers at launch %d (the last: %s); "+
-			"this is likely a bug in the kernel, such as an out-of-bounds write", e.Tag.kernel.Name, times, e.Launch, f.cause)
+			"this is likely a bug in the kernel, such as an out-of-bounds write", e.Tag.kernel.label(), times, e.Launch, f.cause)
 	}
 	text := fmt.Sprintf("%s crashed %d workers (the last: %s); this is likely a bug in the driver", describe(e), times, f.cause)
 	for seq := e.Seq - 1; p.journal.At(seq) != nil; seq-- {
@@ -63,28 +63,34 @@ func (p *replayer) explainRepeatedFailure(f failure, times int) string {
 	return text
 }
 
-func divergence(d *Domain, kernels []string) string {
+func divergence(kernels []*Kernel) string {
 	text := "a replay differs from a result that the program has already seen"
 	if len(kernels) == 0 {
 		return text
 	}
-	var names []string
-	for _, name := range kernels {
-		names = append(names, d.shortName(name))
-	}
-	return text + "; the likely cause is kernel " + anyOf(names)
+	return text + "; the likely cause is kernel " + anyOf(namesOf(kernels, (*Kernel).label))
 }
 
-// likelyKernels names the feedingKernels of a read. If some of them are racy, it names only those.
-func (p *replayer) likelyKernels(read *entry) (names []string) {
-	kernels := p.feedingKernels(read)
-	someRacy := slices.ContainsFunc(kernels, (*Kernel).racy)
+// divergenceReport is the event for a replay that differs, and these likely causes.
+func divergenceReport(kernels []*Kernel) control.Report {
+	return control.Report{Kind: control.Diverged, Kernels: namesOf(kernels, func(k *Kernel) string { return k.Name })}
+}
+
+// namesOf returns the first few different names of some kernels.
+func namesOf(kernels []*Kernel, nameOf func(*Kernel) string) (names []string) {
 	for _, k := range kernels {
-		if k.racy() == someRacy && !slices.Contains(names, k.Name) {
-			names = append(names, k.Name)
+		if name := nameOf(k); len(names) < maxNamed && !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
-	return names[:min(len(names), maxNamed)]
+	return names
+}
+
+// likelyKernels returns the feedingKernels of a read or, if some of them are racy, only those.
+func (p *replayer) likelyKernels(read *entry) []*Kernel {
+	kernels := p.feedingKernels(read)
+	someRacy := slices.ContainsFunc(kernels, (*Kernel).racy)
+	return slices.DeleteFunc(kernels, func(k *Kernel) bool { return k.racy() != someRacy })
 }
 
 // feedingKernels returns the kernels, latest first, that this replay has run and whose output can have reached a read.

@@ -98,7 +98,7 @@ func TestKernelsThatRunOnceAreNotTried(t *testing.T) {
 func TestJobThatDoesNotRepeatIsKeptAndToldOnce(t *testing.T) {
 	j := newTrainer(t, plan{})
 	j.erratic = j.kernels[37]
-	j.domain.RepeatAdvice, j.domain.ShortName = "ask the framework", strings.ToUpper
+	j.domain.RepeatAdvice, j.erratic.Label = "ask the framework", "K37"
 	j.steps(2)
 	j.check() // the device is back at the execution that the program saw
 	if got := j.trials(control.Differed); len(got) != 1 || !slices.Equal(got[0].Kernels, []string{"k37"}) {

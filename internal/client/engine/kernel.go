@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"math"
 
 	"durans/internal/base/printed"
@@ -10,7 +11,8 @@ import (
 
 // Kernel is what the engine knows of one kernel function.
 type Kernel struct {
-	Name string
+	// Name is for events and predictions. Label, unless it is empty, takes its place in messages.
+	Name, Label string
 	// Source is a checksum of the text of the kernel's program, or zero if there is no text.
 	Source   uint64
 	Ordering command.Ordering
@@ -33,6 +35,9 @@ type Kernel struct {
 	duplication duplication
 	predicted   *chooser.Kernel // what --protect knows of the kernel
 }
+
+// label is what messages call the kernel.
+func (k *Kernel) label() string { return cmp.Or(k.Label, k.Name) }
 
 // Include makes a Kernel that stands for several, which are launched as one, at least as suspect as one of them is now.
 func (k *Kernel) Include(part *Kernel) {

@@ -23,8 +23,6 @@ type Domain struct {
 	ThreadsTerm, GroupMemoryTerm string
 	// RepeatAdvice says how to pay less for kernels that do not repeat, if the program's framework has its own words for that.
 	RepeatAdvice string
-	// ShortName, if not nil, makes a kernel's name fit to read. It must not wait.
-	ShortName func(name string) string
 	// ReportsKernelBugs says that a kernel's bug always shows as a device error which the backend marks as KernelSuspected.
 	// No kernel is then blamed for a crash of the worker, or for any other error.
 	ReportsKernelBugs bool
@@ -38,13 +36,6 @@ type Domain struct {
 	reach
 	audits
 	anywhere
-}
-
-func (d *Domain) shortName(kernel string) string {
-	if d.ShortName == nil {
-		return kernel
-	}
-	return d.ShortName(kernel)
 }
 
 // IsLost reports whether the domain has failed. All that is asked of it afterwards fails too.

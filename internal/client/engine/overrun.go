@@ -63,7 +63,7 @@ func (a *auditor) usersOf(mem command.ID) string {
 			continue
 		}
 		_ = cmd.DecodeHead(e.Head) // the journal encoded the head
-		name := e.Tag.kernel.Name
+		name := e.Tag.kernel.label()
 		if !slices.Contains(names, name) && slices.ContainsFunc(cmd.Access, func(r command.Range) bool { return r.Mem == mem && r.Mode != command.Reads }) {
 			names = append(names, name)
 		}

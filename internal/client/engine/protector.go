@@ -47,7 +47,7 @@ func (p *protector) choose(op *Op) (flags command.Flags) {
 		var unknown bool
 		k.predicted, unknown = p.chooser.Lookup(k.Name, k.Source)
 		if unknown {
-			p.sayOnce(chooser.UnknownKernelMessage(k.Name))
+			p.sayOnce(chooser.UnknownKernelMessage(k.label()))
 		}
 	}
 	if !p.launched {

@@ -100,15 +100,16 @@ func (p *replayer) verify(s *slot, r result) {
 		return
 	}
 	s.replay.diverged = true
-	report := control.Report{Kind: control.Diverged, Kernels: p.likelyKernels(e)}
+	likely := p.likelyKernels(e)
+	report := divergenceReport(likely)
 	if !accepting || e.Tag.mustMatch {
 		// The next replay uses other saved outputs. If one gets through, the kernels that may be the cause stay suspect.
 		p.trials.noteDivergence(s, p.feedingKernels(e))
 		s.substitution = s.substitution.next()
-		s.fail(failure{class: retry.Diverged, cause: because(divergence(e.Tag.domain, report.Kernels)), entry: e})
+		s.fail(failure{class: retry.Diverged, cause: because(divergence(likely)), entry: e})
 	} else if !p.toldOfDivergence {
 		p.toldOfDivergence = true
-		report.Text = divergence(e.Tag.domain, report.Kernels) + "; going on from the replayed state, as --on-divergence continue asks"
+		report.Text = divergence(likely) + "; going on from the replayed state, as --on-divergence continue asks"
 	}
 	p.reportOn(s, report)
 }
@@ -132,7 +133,7 @@ func (p *replayer) condemnResult(s *slot, e *entry, alarmed *slot) {
 	s.fail(failure{entry: e, final: true, cause: because(fmt.Sprintf(
 		"a result that the program has already seen is wrong: it was released before an alarm (%s), and its replay differs; "+
 			"discard the program's output and %s", alarmed.outage.unverifiedAlarm, remedy))})
-	p.reportOn(alarmed, control.Report{Kind: control.Diverged, Kernels: p.likelyKernels(e)})
+	p.reportOn(alarmed, divergenceReport(p.likelyKernels(e)))
 }
 
 // caughtUp reports whether a slot holds up no replay of its group.

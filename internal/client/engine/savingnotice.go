@@ -77,7 +77,7 @@ func (v *journalInterval) names(wanted func(launched) bool) (names []string) {
 		if !wanted(l) {
 			continue
 		}
-		if name := v.domain.shortName(l.Name); !slices.Contains(names, name) {
+		if name := l.label(); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

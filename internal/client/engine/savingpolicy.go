@@ -189,8 +189,8 @@ func (p *savingPolicy) charge(cost time.Duration) {
 	}
 	var names []string
 	for _, k := range p.kernels {
-		if k.staysSuspect() && !slices.Contains(names, k.Name) {
-			names = append(names, k.Name)
+		if k.staysSuspect() && !slices.Contains(names, k.label()) {
+			names = append(names, k.label())
 		}
 	}
 	if len(names) == 0 {

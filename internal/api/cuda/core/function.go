@@ -71,7 +71,7 @@ func (c *call) functionNamed(m *module, name string) (*function, abi.CUresult) {
 	if f := m.functions[name]; f != nil {
 		return f, success
 	}
-	f := &function{module: m, name: cString(name), kernel: engine.Kernel{Name: name}}
+	f := &function{module: m, name: cString(name), kernel: engine.Kernel{Name: name, Label: op.KernelLabel(name)}}
 	id, data, result := c.create(m.context.session, f.spec(nil), 0)
 	if result = f.learn(data, result); result != success {
 		return nil, result

@@ -92,7 +92,7 @@ func (p *launchPlan) addLaunch(w *launchWork) abi.CUresult {
 	st := p.target
 	switch {
 	case w.function != nil && w.function.handle == 0:
-		p.refuseWith("unloaded kernel", fmt.Sprintf("a graph was not launched, since the module of its kernel %q has been unloaded", w.kernel.Name))
+		p.refuseWith("unloaded kernel", fmt.Sprintf("a graph was not launched, since the module of its kernel %q has been unloaded", w.kernel.Label))
 		return invalidHandle
 	case w.context.device != st.session.device:
 		return p.refuseOtherDevice()
@@ -350,7 +350,7 @@ func graphName(parts []*engine.Kernel) string {
 	var suspects []string
 	for _, k := range parts {
 		if k.Ordering == command.OrderedAtomics || k.Races || k.Varies {
-			suspects = append(suspects, k.Name)
+			suspects = append(suspects, k.Label)
 		}
 	}
 	if len(suspects) == 0 {

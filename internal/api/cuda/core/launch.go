@@ -74,7 +74,7 @@ func (c *call) checkLaunch(x *context, handle abi.CUfunction, l *op.Launch) (*fu
 	case f.module.context != x:
 		return nil, invalidHandle
 	case f.info.Refusal != "":
-		return nil, c.refuseWith(f.info.Refusal, fmt.Sprintf("kernel %q is refused: %s", f.kernel.Name, f.info.Refusal))
+		return nil, c.refuseWith(f.info.Refusal, fmt.Sprintf("kernel %q is refused: %s", f.kernel.Label, f.info.Refusal))
 	case !x.device.canRun(l) || l.SharedMemory > f.maxShared:
 		return nil, invalidValue
 	}
@@ -209,9 +209,9 @@ func (c *call) checkHostPointers(f *function, params []byte) abi.CUresult {
 				continue
 			}
 			if p.Size == 8 {
-				return c.refuseHostPointer(f.kernel.Name)
+				return c.refuseHostPointer(f.kernel.Label)
 			}
-			f.module.context.gaveHostPointer = f.kernel.Name
+			f.module.context.gaveHostPointer = f.kernel.Label
 		}
 	}
 	return success

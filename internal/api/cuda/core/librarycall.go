@@ -181,7 +181,8 @@ func (l *libraryState) kernel(w *libraryWork) *engine.Kernel {
 	named := &l.kernels[w.ordering]
 	k := (*named)[w.name]
 	if k == nil {
-		k = &engine.Kernel{Name: strings.Clone(w.name), Ordering: w.ordering}
+		name := strings.Clone(w.name)
+		k = &engine.Kernel{Name: name, Label: name, Ordering: w.ordering}
 		if *named == nil {
 			*named = map[string]*engine.Kernel{}
 		}

@@ -92,7 +92,7 @@ func (c *call) openSession(d *device) (*session, abi.CUresult) {
 	s := &session{driver: c.driver, device: d, liveTextures: map[*texture]bool{}}
 	s.domain.Anywhere, s.domain.ReportsKernelBugs = true, true
 	s.domain.ThreadsTerm, s.domain.GroupMemoryTerm = "threads", "shared memory"
-	s.domain.RepeatAdvice, s.domain.ShortName = repeatAdvice(), shortKernelName
+	s.domain.RepeatAdvice = repeatAdvice()
 	s.cleanup.session = s
 	c.client.Use(d.place.Slot, d.place.Device, d.info.Memory, false)
 	id, _, result := c.create(s, op.Spec{Device: &op.Device{ID: d.place.Device}}, 0)

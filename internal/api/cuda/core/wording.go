@@ -3,11 +3,9 @@ package core
 import (
 	"bytes"
 	"os"
-
-	"github.com/ianlancetaylor/demangle"
 )
 
-// This file has the words that the engine's messages take from CUDA and from the program's framework.
+// This file has the words that the engine's messages take from the program's framework.
 
 const pyTorchAdvice = "call torch.use_deterministic_algorithms(True) and set torch.backends.cudnn.deterministic = True, or read tensors " +
 	"less often (.item(), .cpu() and printing the loss are reads, and GradScaler.step makes one unless the optimizer has fused=True)"
@@ -19,9 +17,4 @@ func repeatAdvice() string {
 		return pyTorchAdvice
 	}
 	return ""
-}
-
-// shortKernelName turns a C++ symbol into the function's name, without the parameters and template arguments, which can fill a screen.
-func shortKernelName(symbol string) string {
-	return demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams)
 }

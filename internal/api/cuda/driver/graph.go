@@ -135,7 +135,7 @@ func (d *Driver) runCommands(dev *device, commands [][]byte, seq uint64, isolate
 func (d *Driver) describeWork(payload []byte) string {
 	var call op.LibraryCall
 	if f := d.functionOf(payload); f != nil {
-		return fmt.Sprintf("kernel %q", f.name)
+		return fmt.Sprintf("kernel %q", op.KernelLabel(f.name))
 	}
 	if call.Decode(payload) == nil {
 		return "call of " + call.Library.String()

@@ -23,7 +23,7 @@ const (
 
 func functionInMemory(kernel string) string {
 	return fmt.Sprintf("kernel %q may have stored the address of a device function in device memory, and Durans cannot tell "+
-		"whether the function is at that address in the new worker; %s", kernel, functionRemedy)
+		"whether the function is at that address in the new worker; %s", op.KernelLabel(kernel), functionRemedy)
 }
 
 // distrusted is a value that an earlier worker's kernels may have stored, that is of no use here, and that cannot be looked for.
