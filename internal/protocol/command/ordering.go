@@ -10,7 +10,7 @@ const (
 	// CommutingAtomics is code whose atomics are all integer updates that commute, and that ignores their old values, as in a histogram.
 	CommutingAtomics
 	// Unreadable is code that could not be examined, such as a binary, and so may have any atomics.
-	// It is also code that stores at addresses which it does not show to be apart.
+	// It is also code that stores at addresses which it does not show to be apart, or whose blocks take tickets from a counter.
 	Unreadable
 	// OrderedAtomics is code with an atomic whose effect can depend on the order: an exchange, a
 	// floating-point update, or any whose old value is used, as in a compaction.

@@ -21,7 +21,11 @@ func effectsOf(f *ptx.Function) (k Kernel) {
 		k.Varies = k.Varies || varyingRegister.MatchString(name)
 	}
 	for in := range f.Instructions() {
-		k.Ordering = max(k.Ordering, orderingOf(in, mentions))
+		ordering := orderingOf(in, mentions)
+		if ordering > k.Ordering && in.Opcode == "atom" && takesTicket(f, in) {
+			ordering = min(ordering, command.Unreadable)
+		}
+		k.Ordering = max(k.Ordering, ordering)
 	}
 	if scatters(f) {
 		k.Ordering = max(k.Ordering, command.Unreadable)

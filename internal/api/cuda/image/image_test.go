@@ -31,6 +31,7 @@ const (
 .global .attribute(.managed) .u32 shared_with_host;
 .global .u64 pointer = generic(shared_with_host);`
 	threadIndex = "mov.u32 %r0, %tid.x; "
+	counts      = "atom.global.add.u32 %r1, [%a0], 1; "
 	loadsKey    = threadIndex + "mad.wide.u32 %a1, %r0, 4, %a0; ld.global.u32 %r1, [%a1]; "
 )
 
@@ -53,6 +54,20 @@ func TestKernelsAreDescribedThroughTheirCalls(t *testing.T) {
 		"call __cudaCDP2LaunchDeviceV2;":                 {Launches: true},
 		"any: .callprototype _ (); call %a0, any;":       {Ordering: command.OrderedAtomics},
 		"ld.global.u64 %a1, [pointer];":                  {Managed: "shared_with_host"},
+
+		counts + "setp.eq.u32 %p0, %r1, %r0;":                      {Ordering: command.Unreadable},
+		counts + "add.u32 %r2, %r1, 1; setp.ne.u32 %p0, %r2, %r0;": {Ordering: command.Unreadable},
+		counts + "st.shared.u32 [0], %r1;":                         {Ordering: command.Unreadable},
+		"atom.inc.u32 %r1, [%a0], %r0; setp.eq.u32 %p0, %r1, %r0;": {Ordering: command.Unreadable},
+
+		counts + "setp.eq.u32 %p0, %r1, 0;":                                {Ordering: command.OrderedAtomics},
+		counts + "setp.lt.u32 %p0, %r1, %r0;":                              {Ordering: command.OrderedAtomics},
+		counts + "st.shared.u32 [%r1], %r0;":                               {Ordering: command.OrderedAtomics},
+		counts + "cvt.u64.u32 %a1, %r1; st.global.u32 [%a1], 1;":           {Ordering: command.OrderedAtomics},
+		counts + "setp.eq.u32 %p0, %r1, %r0; red.add.f32 [%a0], %f1;":      {Ordering: command.OrderedAtomics},
+		"atom.add.u32 %r1, [%a0], %r0; st.shared.u32 [0], %r1;":            {Ordering: command.OrderedAtomics},
+		"atom.cas.b32 %r1, [%a0], %r0, %r2; setp.eq.u32 %p0, %r1, %r0;":    {Ordering: command.OrderedAtomics},
+		"st.u32 [%a1], %r2; atom.add.u32 %r1, [%a0], 1; mov.u32 %r2, %r1;": {Ordering: command.OrderedAtomics},
 
 		threadIndex + "setp.ge.u32 %p0, %r0, 9; @%p0 ret; st.global.u32 [%a0], %r0;": {Races: true},
 		threadIndex + "setp.ne.u32 %p0, %r0, 0; @%p0 ret; st.global.u32 [%a0], %r0;": {},
