@@ -69,6 +69,9 @@ func (e *Engine) SetBudgets(trials, precautions time.Duration) {
 // SetIntervalCredit makes the trials of intervals independent of how fast the machine is.
 func (e *Engine) SetIntervalCredit(credit time.Duration) { e.intervalPolicy.credit = credit }
 
+// AgeLastTrial makes it seem that the last trial of a domain's intervals was so much earlier.
+func (d *Domain) AgeLastTrial(by time.Duration) { d.history.repeatedAt -= by }
+
 func (e *Engine) WeighMismatch(k *Kernel) {
 	e.detection.weighMismatch(&entry{Kind: command.Exec, Tag: tag{kernel: k, slot: e.slots[0]}})
 }

@@ -193,6 +193,20 @@ func TestRetrialFindsAKernelThatBeginsToDifferLater(t *testing.T) {
 	j.expect(0, control.Diverged)
 }
 
+func TestOnlyTheFirstRetrialComesAheadOfTheBudget(t *testing.T) {
+	j := newTrainer(t, plan{})
+	j.steps(2 * warmSteps)
+	for _, want := range []bool{true, false} {
+		j.do(func() {
+			j.c.SetBudgets(-patience, -patience)
+			j.domain.AgeLastTrial(1000 * patience)
+		})
+		if got := j.checkpointsIn(func() { j.steps(4 * warmSteps) }); (got > 0) != want {
+			t.Errorf("%d checkpoints; want a retrial: %v", got, want)
+		}
+	}
+}
+
 func TestKernelThatHasRepeatedByLuckLosesTheJobAloud(t *testing.T) {
 	j := newTrainer(t, plan{})
 	j.steps(warmSteps)

@@ -17,6 +17,9 @@ const (
 	searchOverdraft = 10 * time.Second
 	// A retrial takes up to retrialCheckpoints: one to begin a short interval, and one to end it.
 	retrialCheckpoints = 2
+	// The first retrial does not wait for the budget, once the job has run firstRetrialAfter times its cost since the last trial.
+	// A kernel is likeliest to have repeated by luck in a job's first steps, whose data are often zeros or small whole numbers.
+	firstRetrialAfter = 50
 )
 
 // intervalPolicy decides which intervals are tried (intervaltrial.go), and draws the conclusions.
@@ -52,6 +55,9 @@ type intervalHistory struct {
 	retryAtTime   time.Duration
 	retryLeft     int  // checkpoints that the retrial in progress may yet ask for
 	retryAsked    bool // the next checkpoint is for the retrial
+	retried       bool // some retrial has begun
+	// repeatedAt is when the last trial that repeated ended.
+	repeatedAt time.Duration
 }
 
 // choose surveys the intervals that a new checkpoint ends, and picks the one to be tried after it, if any.
@@ -125,10 +131,17 @@ func (p *intervalPolicy) askForRetrial(q *Queue) {
 	}
 	if h.retryLeft == 0 {
 		due := p.launches >= h.retryAtLaunch || p.env.Now() >= h.retryAtTime
-		if !due || p.settings.Checkpoint.Mode == settings.Never || p.trials.spareTime()-initialBudget < (retrialCheckpoints+1)*h.longestTook {
+		if !due || p.settings.Checkpoint.Mode == settings.Never {
 			return
 		}
-		h.retryLeft = retrialCheckpoints
+		cost := (retrialCheckpoints + 1) * h.longestTook
+		if lacking := cost + initialBudget - p.trials.spareTime(); lacking > 0 {
+			if h.retried || p.since(h.repeatedAt) < firstRetrialAfter*(cost+initialBudget) {
+				return
+			}
+			p.trials.creditTrials(lacking)
+		}
+		h.retryLeft, h.retried = retrialCheckpoints, true
 		p.scheduleRetrial(h)
 	}
 	h.retryLeft--
@@ -170,6 +183,7 @@ func (p *intervalPolicy) conclude(t *intervalTrial) {
 		if t.to-t.from >= h.longest {
 			h.longest, h.longestTook = t.to-t.from, took
 		}
+		h.repeatedAt = p.env.Now()
 		h.unexplained = h.unexplained && slices.ContainsFunc(t.kernels, launched.unproven)
 		p.scheduleRetrial(h)
 		return

@@ -169,6 +169,9 @@ func (p *savingPolicy) chargeCheckpoint(k *draft, cost time.Duration) {
 		p.trials.chargePrecaution(cost)
 	case len(k.intervals) > 0:
 		p.chargeIntervals(k, cost)
+	case k.hashing.bytes > 0 && p.savings < earlyIntervalTrials: // a trial of one launch costs several such checkpoints
+		p.trials.creditTrials((earlyCredit - 1) * cost)
+		p.charge(cost)
 	default:
 		p.charge(cost)
 	}
