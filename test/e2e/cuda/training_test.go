@@ -54,3 +54,21 @@ func TestTrainingThatDoesNotRepeatIsKept(t *testing.T) {
 		under(t, job, "--fault", "kill@launch=500", "--on-divergence", "continue").Run(t).WantStatus(1).WantEvents("diverged", 1)
 	})
 }
+
+func TestTrialsOfIntervalsLeaveNoTrace(t *testing.T) {
+	t.Parallel()
+	repeating, racing := harness.CUDAProgram(t, "rewound", "repeating"), harness.CUDAProgram(t, "rewound", "racing")
+	want := direct(t, repeating).Stdout
+	for _, flags := range [][]string{{"--checkpoint", "never"}, {"--fault", "kill@every=35"}} {
+		run(t, flags[0], func(t *testing.T) {
+			result := under(t, repeating, flags...).Succeed(t).WantStdout(want)
+			if len(trialsThat(result, "repeated")) == 0 || len(trialsThat(result, "differed")) > 0 {
+				result.Fatalf("want trials, all of which repeat")
+			}
+			result = under(t, racing, flags...).Succeed(t).WantEvents("diverged", 0)
+			if len(trialsThat(result, "differed")) == 0 || strings.Count(result.Stdout, "\n") != strings.Count(want, "\n") {
+				result.Fatalf("want a trial that differs, and each line once")
+			}
+		})
+	}
+}
