@@ -162,11 +162,15 @@ func (p *intervalPolicy) conclude(t *intervalTrial) {
 	p.tried++
 	p.took += took
 	p.spent += took
+	charged := took
+	if t.unfinished > 0 { // the wait for a lost worker or server must not keep the next trial from being paid for
+		charged = t.batchStart - t.start
+	}
 	if t.isRetrial {
-		p.trials.chargeTrials(took)
+		p.trials.chargeTrials(charged)
 		h.retryLeft = 0
 	} else {
-		p.credit -= took
+		p.credit -= charged
 	}
 	report := control.Report{Kind: control.Trial, Outcome: t.outcome, Seconds: took.Seconds(), Bytes: t.differingBytes}
 	if t.search.culprit != nil {
