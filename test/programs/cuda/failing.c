@@ -8,7 +8,7 @@ static const char ptx[] = PTX_HEADER
 	".global .align 1 .b8 text[6] = {120, 32, 60, 32, 48};\n" // x < 0
 	".global .align 1 .b8 file[5] = {97, 46, 99, 117};\n" // a.cu
 	ADVANCE
-	".visible .entry scribble(.param .u64 word) {\n"
+	".visible .entry _Z8scribblePj(.param .u64 word) {\n"
 	"	.reg .u64 %at;\n"
 	"	ld.param.u64 %at, [word];\n"
 	"	st.global.u32 [%at], 1;\n"
@@ -73,8 +73,8 @@ static void fail_with(const char *kernel, uint64_t offset) {
 	printf("launch %d\nvalue %u\n", launch(module, "advance", word), value);
 }
 
-static void wild_write(void) { fail_with("scribble", UINT64_C(1) << 36); }
-static void misaligned_write(void) { fail_with("scribble", 1); }
+static void wild_write(void) { fail_with("_Z8scribblePj", UINT64_C(1) << 36); }
+static void misaligned_write(void) { fail_with("_Z8scribblePj", 1); }
 static void failed_assert(void) { fail_with("doubt", 0); }
 static void endless_kernel(void) { fail_with("forever", 0); }
 

@@ -361,7 +361,7 @@ void wild_write(void) {
 	set_up();
 	CUdeviceptr a = new_words();
 	CUfunction scribble;
-	CALL(cuModuleGetFunction, &scribble, module, "scribble");
+	CALL(cuModuleGetFunction, &scribble, module, "_Z8scribblePj");
 	begin();
 	mix_on(stream, a, 1);
 	check(launch_on(stream, scribble, a, 0), "a launch");

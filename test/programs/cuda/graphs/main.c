@@ -30,7 +30,7 @@ static const char ptx[] = PTX_HEADER
 	"	st.u32 [%at], %ticket;\n"
 	"	ret;\n"
 	"}\n"
-	".visible .entry scribble(.param .u64 words, .param .u32 k) {\n"
+	".visible .entry _Z8scribblePj(.param .u64 words, .param .u32 k) {\n"
 	"	.reg .u64 %at;\n"
 	"	mov.u64 %at, 16;\n"
 	"	st.global.u32 [%at], 1;\n"
