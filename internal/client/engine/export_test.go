@@ -69,8 +69,11 @@ func (e *Engine) SetBudgets(trials, precautions time.Duration) {
 // SetIntervalCredit makes the trials of intervals independent of how fast the machine is.
 func (e *Engine) SetIntervalCredit(credit time.Duration) { e.intervalPolicy.credit = credit }
 
-// AgeLastTrial makes it seem that the last trial of a domain's intervals was so much earlier.
-func (d *Domain) AgeLastTrial(by time.Duration) { d.history.repeatedAt -= by }
+// RecastLastTrial makes it seem that the last trial of a domain's intervals took so long, and was so much earlier.
+func (d *Domain) RecastLastTrial(took, earlier time.Duration) {
+	d.history.longestTook = took
+	d.history.repeatedAt -= earlier
+}
 
 func (e *Engine) WeighMismatch(k *Kernel) {
 	e.detection.weighMismatch(&entry{Kind: command.Exec, Tag: tag{kernel: k, slot: e.slots[0]}})

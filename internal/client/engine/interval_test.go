@@ -195,11 +195,11 @@ func TestRetrialFindsAKernelThatBeginsToDifferLater(t *testing.T) {
 
 func TestOnlyTheFirstRetrialComesAheadOfTheBudget(t *testing.T) {
 	j := newTrainer(t, plan{})
-	j.steps(2 * warmSteps)
+	j.steps(warmSteps)
 	for _, want := range []bool{true, false} {
 		j.do(func() {
-			j.c.SetBudgets(-patience, -patience)
-			j.domain.AgeLastTrial(1000 * patience)
+			j.c.SetBudgets(0, -patience)
+			j.domain.RecastLastTrial(patience, 1000*patience)
 		})
 		if got := j.checkpointsIn(func() { j.steps(4 * warmSteps) }); (got > 0) != want {
 			t.Errorf("%d checkpoints; want a retrial: %v", got, want)

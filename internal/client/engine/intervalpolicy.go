@@ -136,7 +136,7 @@ func (p *intervalPolicy) askForRetrial(q *Queue) {
 		}
 		cost := (retrialCheckpoints + 1) * h.longestTook
 		if lacking := cost + initialBudget - p.trials.spareTime(); lacking > 0 {
-			if h.retried || p.since(h.repeatedAt) < firstRetrialAfter*(cost+initialBudget) {
+			if h.retried || p.trials.spareTime() < 0 || p.since(h.repeatedAt) < firstRetrialAfter*(cost+initialBudget) {
 				return
 			}
 			p.trials.creditTrials(lacking)
