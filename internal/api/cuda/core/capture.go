@@ -250,7 +250,10 @@ func (st *stream) abandonCapture() {
 
 // isJoined reports whether the first stream has waited for all that the others have captured.
 func (p *capture) isJoined() bool {
-	reached := ancestors(p.streams[0].after)
+	reached := map[*node]bool{}
+	for n := range ancestors(p.streams[0].after) {
+		reached[n] = true
+	}
 	isLoose := func(e edge) bool { return !reached[e.node] }
 	return !slices.ContainsFunc(p.streams[1:], func(st *stream) bool { return slices.ContainsFunc(st.after, isLoose) })
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"iter"
 	"slices"
 
 	"durans/internal/api/cuda/abi"
@@ -133,18 +134,22 @@ func (g *graph) sorted() (order []*node, ok bool) {
 	return order, ok
 }
 
-// ancestors returns the nodes that some edges lead back to, at any distance.
-func ancestors(edges []edge) map[*node]bool {
-	reached := map[*node]bool{}
-	for next := slices.Clone(edges); len(next) > 0; {
-		n := next[len(next)-1].node
-		next = next[:len(next)-1]
-		if !reached[n] {
+// ancestors yields each node that some edges lead back to, at any distance. It goes no further back than its caller reads.
+func ancestors(edges []edge) iter.Seq[*node] {
+	return func(yield func(*node) bool) {
+		reached := map[*node]bool{}
+		for next := slices.Clone(edges); len(next) > 0; next = next[1:] {
+			n := next[0].node
+			if reached[n] {
+				continue
+			}
+			if !yield(n) {
+				return
+			}
 			reached[n] = true
 			next = append(next, n.after...)
 		}
 	}
-	return reached
 }
 
 // readEdges reads a list of dependencies, and reports whether they are different nodes of the graph, which may be nil.

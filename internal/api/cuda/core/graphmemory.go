@@ -61,15 +61,18 @@ func (g *graph) hasMemory() bool {
 
 // takeFreed returns memory of about a size that the graph allocates, and has freed in a node that some edges lead back to. It may return nil.
 func (g *graph) takeFreed(s *session, size uint64, after []edge) *graphMemory {
-	var reached map[*node]bool
-	for i, n := range slices.Backward(g.freed) {
-		if r := n.memory.region; r.session != s || r.size < size || r.size/2 > size {
+	fits := func(n *node) bool {
+		r := n.memory.region
+		return r.session == s && r.size >= size && r.size/2 <= size
+	}
+	if !slices.ContainsFunc(g.freed, fits) {
+		return nil
+	}
+	for n := range ancestors(after) {
+		if n.kind != abi.CU_GRAPH_NODE_TYPE_MEM_FREE || !fits(n) {
 			continue
 		}
-		if reached == nil {
-			reached = ancestors(after)
-		}
-		if reached[n] {
+		if i := slices.Index(g.freed, n); i >= 0 {
 			g.freed = slices.Delete(g.freed, i, i+1)
 			return n.memory.graphMemory
 		}
