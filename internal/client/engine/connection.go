@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"durans/internal/client/checkpoint"
+	"durans/internal/protocol/abridge"
 	"durans/internal/protocol/command"
 	"durans/internal/protocol/control"
-	"durans/internal/transport/chunks"
 )
 
 // Link is the client's end of an ordered, two-way stream of messages to one worker. No method may wait.
@@ -49,7 +49,7 @@ type connection struct {
 	network NetworkLink // the same link, if it crosses a network
 	// Other workers reach this worker by its server's address and its link's name. See control.PeerLink.
 	server, linkName string
-	chunks           *chunks.Sender // nil unless the worker's server keeps large payloads
+	chunks           *abridge.Sender // nil unless the worker's server keeps large payloads
 
 	full    bool          // the link had no room at the last try to send
 	silence time.Duration // how long the worker has had work and said nothing
@@ -77,7 +77,7 @@ func (c *common) openConnection(started *control.Started, attachment Attachment)
 		opened.linkName = started.Link.Name
 	}
 	if started.KeepsChunks {
-		opened.chunks = chunks.NewSender(started.Chunks)
+		opened.chunks = abridge.NewSender(started.Chunks)
 	}
 	if network, ok := link.(NetworkLink); ok {
 		opened.network = network
@@ -144,8 +144,8 @@ func (c *common) headOf(e *entry) []byte {
 // An error says that the entry's data could not be read back.
 func (c *common) transmit(s *slot, to *endpoint, e *entry, head []byte, flags command.Flags) (sent bool, err error) {
 	var data []byte
-	switch abridges := e.Kind == command.Create && to.chunks != nil && len(head) > chunks.Size; {
-	case abridges && !to.link.HasRoom(chunks.MaxAbridged(len(head))): // what has been abridged must be sent
+	switch abridges := e.Kind == command.Create && to.chunks != nil && len(head) > abridge.Size; {
+	case abridges && !to.link.HasRoom(abridge.MaxAbridged(len(head))): // what has been abridged must be sent
 		to.full = true
 		return false, nil
 	case abridges:

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"durans/internal/protocol/abridge"
 )
 
 func newStore(t testing.TB) *Store {
@@ -26,27 +28,29 @@ func randomBytes(seed byte, size int) []byte {
 
 // link is a client's way to one worker.
 type link struct {
-	sender   *Sender
+	sender   *abridge.Sender
 	receiver *Receiver
 }
 
-func startWorker(store *Store) link { return link{NewSender(store.Digests()), NewReceiver(store)} }
+func startWorker(store *Store) link {
+	return link{abridge.NewSender(store.Digests()), NewReceiver(store)}
+}
 
 // send returns how many whole chunks crossed the link.
 func (l link) send(t *testing.T, payload []byte) int {
 	t.Helper()
 	abridged := l.sender.Abridge(payload)
 	got, err := l.receiver.Expand(abridged)
-	if err != nil || !bytes.Equal(got, payload) || len(abridged) > MaxAbridged(len(payload)) {
+	if err != nil || !bytes.Equal(got, payload) || len(abridged) > abridge.MaxAbridged(len(payload)) {
 		t.Fatalf("%d bytes were sent as %d and came out as %d (%v)", len(payload), len(abridged), len(got), err)
 	}
-	return (len(abridged) - len(payload)%Size) / Size
+	return (len(abridged) - len(payload)%abridge.Size) / abridge.Size
 }
 
 func TestEachChunkCrossesOnce(t *testing.T) {
-	store, image, amended := newStore(t), randomBytes(1, 10*Size+100), randomBytes(2, 3*Size)
+	store, image, amended := newStore(t), randomBytes(1, 10*abridge.Size+100), randomBytes(2, 3*abridge.Size)
 	first := startWorker(store)
-	sent := []int{first.send(t, image), first.send(t, append([]byte("another device"), image...)), first.send(t, make([]byte, 5*Size))}
+	sent := []int{first.send(t, image), first.send(t, append([]byte("another device"), image...)), first.send(t, make([]byte, 5*abridge.Size))}
 	first.receiver.KeepOwn(amended)
 	second := startWorker(store)
 	sent = append(sent, second.send(t, image), second.send(t, amended), second.send(t, nil), startWorker(newStore(t)).send(t, image))
@@ -56,21 +60,21 @@ func TestEachChunkCrossesOnce(t *testing.T) {
 }
 
 func TestChunksOverTheLimitAreSentAgain(t *testing.T) {
-	store, image := newStore(t), randomBytes(1, 10*Size)
+	store, image := newStore(t), randomBytes(1, 10*abridge.Size)
 	for _, want := range []int{10, 6} {
 		l := startWorker(store)
-		l.sender.limit = 4
-		if got := l.send(t, image); got != want || len(store.Digests()) != 4*digestSize {
+		l.sender.Limit = 4
+		if got := l.send(t, image); got != want || len(store.Digests()) != 4*abridge.DigestSize {
 			t.Errorf("sent %d chunks, want %d; the store lists %d bytes", got, want, len(store.Digests()))
 		}
 	}
 }
 
 func TestDamageIsFoundAndCostsOneWorker(t *testing.T) {
-	store, image := newStore(t), randomBytes(1, 10*Size)
+	store, image := newStore(t), randomBytes(1, 10*abridge.Size)
 	startWorker(store).send(t, image)
 	for _, place := range []int64{2, 7} {
-		if _, err := store.file.WriteAt([]byte("damage"), indexSize+place*Size+9); err != nil {
+		if _, err := store.file.WriteAt([]byte("damage"), indexSize+place*abridge.Size+9); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -84,7 +88,7 @@ func TestDamageIsFoundAndCostsOneWorker(t *testing.T) {
 }
 
 func TestAWorkerKeepsWhatTheStoreCannot(t *testing.T) {
-	store, image := newStore(t), randomBytes(1, 3*Size)
+	store, image := newStore(t), randomBytes(1, 3*abridge.Size)
 	l := startWorker(store)
 	store.Close()
 	if first, second := l.send(t, image), l.send(t, image); first != 3 || second != 0 {
@@ -93,13 +97,13 @@ func TestAWorkerKeepsWhatTheStoreCannot(t *testing.T) {
 }
 
 func FuzzExpand(f *testing.F) {
-	sender := NewSender(nil)
-	f.Add(sender.Abridge(make([]byte, 2*Size+3)))
-	f.Add(sender.Abridge(make([]byte, Size)))
-	f.Add([]byte{255, 255, 255, 255, kept})
+	sender := abridge.NewSender(nil)
+	f.Add(sender.Abridge(make([]byte, 2*abridge.Size+3)))
+	f.Add(sender.Abridge(make([]byte, abridge.Size)))
+	f.Add([]byte{255, 255, 255, 255, abridge.Kept})
 	receiver := NewReceiver(newStore(f))
 	f.Fuzz(func(t *testing.T, abridged []byte) {
-		if payload, err := receiver.Expand(abridged); err == nil && len(abridged) > MaxAbridged(len(payload)) {
+		if payload, err := receiver.Expand(abridged); err == nil && len(abridged) > abridge.MaxAbridged(len(payload)) {
 			t.Errorf("%d bytes gave only %d", len(abridged), len(payload))
 		}
 	})

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"sync"
+
+	"durans/internal/protocol/abridge"
 )
 
 var (
@@ -17,25 +19,25 @@ var (
 type Receiver struct {
 	mu    sync.Mutex
 	store *Store
-	place map[digest]int
+	place map[abridge.Digest]int
 	next  int // the first place after all that are taken
 	// unstored has the chunks that the store could not take. The client counts on this worker to have them all the same.
-	unstored map[digest][]byte
+	unstored map[abridge.Digest][]byte
 }
 
 // NewReceiver takes over a store.
 func NewReceiver(store *Store) *Receiver {
 	index := store.index()
-	r := &Receiver{store: store, place: map[digest]int{}, next: len(index), unstored: map[digest][]byte{}}
+	r := &Receiver{store: store, place: map[abridge.Digest]int{}, next: len(index), unstored: map[abridge.Digest][]byte{}}
 	for place, d := range index {
-		if d != (digest{}) {
+		if d != (abridge.Digest{}) {
 			r.place[d] = place
 		}
 	}
 	return r
 }
 
-// Expand is the reverse of [Sender.Abridge]. After an error the worker must end. The next one is sent whatever chunk was damaged.
+// Expand is the reverse of [abridge.Sender.Abridge]. After an error the worker must end. The next one is sent whatever chunk was damaged.
 func (r *Receiver) Expand(abridged []byte) ([]byte, error) {
 	front, parts, err := split(abridged)
 	if err != nil {
@@ -43,20 +45,20 @@ func (r *Receiver) Expand(abridged []byte) ([]byte, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	payload := make([]byte, len(front)+len(parts)*Size)
+	payload := make([]byte, len(front)+len(parts)*abridge.Size)
 	rest := payload[copy(payload, front):]
 	for _, part := range parts {
-		chunk := rest[:Size]
-		rest = rest[Size:]
+		chunk := rest[:abridge.Size]
+		rest = rest[abridge.Size:]
 		switch tag, body := part[0], part[1:]; {
-		case tag == kept && !r.fetch(digest(body), chunk):
+		case tag == abridge.Kept && !r.fetch(abridge.Digest(body), chunk):
 			err = errDamaged // the rest is still checked, so that one more worker is enough
-		case tag == toKeep && len(r.place)+len(r.unstored) >= places:
+		case tag == abridge.ToKeep && len(r.place)+len(r.unstored) >= places:
 			return nil, errMalformed
-		case tag == toKeep:
+		case tag == abridge.ToKeep:
 			r.keep(body)
 			copy(chunk, body)
-		case tag == passing:
+		case tag == abridge.Passing:
 			copy(chunk, body)
 		}
 	}
@@ -70,11 +72,11 @@ func split(abridged []byte) (front []byte, parts [][]byte, err error) {
 	}
 	end := 4 + int(binary.LittleEndian.Uint32(abridged))
 	for rest := abridged[end:]; len(rest) > 0; {
-		size := 1 + Size
-		if rest[0] == kept {
-			size = 1 + digestSize
+		size := 1 + abridge.Size
+		if rest[0] == abridge.Kept {
+			size = 1 + abridge.DigestSize
 		}
-		if rest[0] > kept || len(rest) < size || len(parts) == places {
+		if rest[0] > abridge.Kept || len(rest) < size || len(parts) == places {
 			return nil, nil, errMalformed
 		}
 		parts = append(parts, rest[:size])
@@ -83,22 +85,22 @@ func split(abridged []byte) (front []byte, parts [][]byte, err error) {
 	return abridged[4:end], parts, nil
 }
 
-func (r *Receiver) fetch(d digest, chunk []byte) bool {
+func (r *Receiver) fetch(d abridge.Digest, chunk []byte) bool {
 	if place, ok := r.place[d]; ok {
 		return r.store.get(place, d, chunk)
 	}
-	return copy(chunk, r.unstored[d]) == Size
+	return copy(chunk, r.unstored[d]) == abridge.Size
 }
 
 func (r *Receiver) keep(chunk []byte) {
-	d := digestOf(chunk)
+	d := abridge.DigestOf(chunk)
 	if !r.add(d, chunk) {
 		r.unstored[d] = bytes.Clone(chunk)
 	}
 }
 
 // add reports whether the store has the chunk afterwards.
-func (r *Receiver) add(d digest, chunk []byte) bool {
+func (r *Receiver) add(d abridge.Digest, chunk []byte) bool {
 	if _, has := r.place[d]; has {
 		return true
 	}
@@ -117,9 +119,9 @@ func (r *Receiver) add(d digest, chunk []byte) bool {
 func (r *Receiver) KeepOwn(payload []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for chunk := range slices.Chunk(payload[len(payload)%Size:], Size) {
-		if r.next < MaxKept {
-			r.add(digestOf(chunk), chunk)
+	for chunk := range slices.Chunk(payload[len(payload)%abridge.Size:], abridge.Size) {
+		if r.next < abridge.MaxKept {
+			r.add(abridge.DigestOf(chunk), chunk)
 		}
 	}
 }

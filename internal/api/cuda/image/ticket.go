@@ -13,7 +13,8 @@ func takesTicket(f *ptx.Function, atom *ptx.Instruction) bool {
 		return false
 	}
 	addend := atom.Operands[2]
-	if !atom.Has("inc") && !(atom.Has("add") && addend.Kind == ptx.Integer && addend.Value == 1) {
+	addsOne := atom.Has("inc") || atom.Has("add") && addend.Kind == ptx.Integer && addend.Value == 1
+	if !addsOne {
 		return false
 	}
 	copies := map[string]bool{atom.Operands[0].Name: true} // the registers that may hold the ticket, or the ticket plus a constant
