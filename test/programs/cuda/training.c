@@ -52,13 +52,17 @@ static void train(void) {
 	uint64_t seen[STEPS], kept[STEPS];
 	CUdeviceptr batch = new_word(0), loss = new_word(1), history;
 	CALL(cuMemAlloc_v2, &history, sizeof kept);
+	void *pinned;
+	CALL(cuMemAllocHost_v2, &pinned, sizeof *seen);
 	run_kernel(kernels[0], 1 << 20, batch, loss); // initialisation is far larger than any later launch
 
 	for (uint64_t step = 0; step < STEPS; step++) {
 		CALL(cuMemcpyHtoD_v2, batch, &step, sizeof step);
 		for (int i = 0; i < LAYERS * KERNELS; i++) run_kernel(kernels[i % KERNELS], 20 + step * 7 % 11, batch, loss);
 		CALL(cuMemcpyDtoD_v2, history + step * sizeof *kept, loss, sizeof *kept);
-		CALL(cuMemcpyDtoH_v2, &seen[step], loss, sizeof *seen);
+		CALL(cuMemcpyDtoHAsync_v2, pinned, loss, sizeof *seen, NULL); // as PyTorch's item() does
+		CALL(cuStreamSynchronize, NULL);
+		seen[step] = *(uint64_t *)pinned;
 	}
 	CALL(cuMemcpyDtoH_v2, kept, history, sizeof kept);
 	if (memcmp(seen, kept, sizeof kept)) FAIL("the device disagrees with the losses that were read");
