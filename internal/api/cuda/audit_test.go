@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"durans/internal/base/layout"
+	"durans/internal/protocol/control"
 	"durans/test/harness/tier"
 )
 
@@ -30,6 +31,9 @@ done
 library nvidia nvidia libcuda.so.1 libcuda.so.580.65.06
 library nvidia nvidia libcudart.so.12 libcudart.so.12.9.79
 for name in libcudart.so.11.0 libcublas.so.11 libcublasLt.so.13 libcudnn.so.8 libcudnn_graph.so.9; do library nvidia nvidia $name; done
+library nvidia nvidia libnvidia-ml.so.1
+library nvidia pytorch libc10_cuda.so
+echo 'char linked;' | $CC -shared -fPIC -x c - -Lnvidia -Wl,--no-as-needed -l:libnvidia-ml.so.1 -o nvidia/libmonitor.so
 ln -s libcublas.so.13.1.0.3 nvidia/libcublas.so
 ln -s libcublasLt.so.12 nvidia/libcublasLt.so
 ln -s libcudnn.so.9.10.2 nvidia/libcudnn.so
@@ -81,6 +85,12 @@ func TestAuditLibrary(t *testing.T) {
 		}
 		want(inRun, "linked", "durans libcuda.so.1")
 		want(outsideRun, "linked", "nvidia libcuda.so.1")
+		const pytorch, nvml = "pytorch libc10_cuda.so\n", "nvidia libnvidia-ml.so.1"
+		onServers := append([]string{control.UsesServersVariable + "=1"}, inRun...)
+		want(onServers, "opener libc10_cuda.so libnvidia-ml.so.1", pytorch+"none")
+		want(onServers, "opener libc10_cuda.so libmonitor.so", pytorch+nvml)
+		want(onServers, "opener libnvidia-ml.so.1", nvml)
+		want(inRun, "opener libc10_cuda.so libnvidia-ml.so.1", pytorch+nvml)
 		for name, whose := range map[string]string{
 			"libcuda.so":                          "durans libcuda.so.1",
 			root + "/nvidia/libcuda.so.580.65.06": "durans libcuda.so.1",

@@ -22,7 +22,7 @@ const (
 	addedPrefix = privatePrefix + "ADDED_"
 )
 
-var runVariables = []string{control.SocketVariable, control.FolderVariable, control.HostVariable, control.NetworkVariable}
+var runVariables = []string{control.SocketVariable, control.FolderVariable, control.HostVariable, control.NetworkVariable, control.UsesServersVariable}
 
 // changedByJob reports whether a process of a run has set or unset a loader variable since the run did.
 func changedByJob(env []string, name string) bool {

@@ -64,6 +64,11 @@ func (o *Options) mayBeRemote() bool {
 	return o.Slurm != "" || slices.ContainsFunc(slices.Concat(o.Servers, o.Standbys), func(address string) bool { return address != failover.Local })
 }
 
+// usesServers reports whether the job starts with devices of another machine.
+func (o *Options) usesServers() bool {
+	return o.Slurm != "" || slices.ContainsFunc(o.Servers, func(address string) bool { return address != failover.Local })
+}
+
 // checkFleet checks the flags about servers against each other.
 func (o *Options) checkFleet() error {
 	switch {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -16,6 +17,7 @@ import (
 	"durans/internal/coordinator"
 	"durans/internal/coordinator/child"
 	"durans/internal/node/health"
+	"durans/internal/protocol/control"
 	"durans/internal/protocol/protection"
 	"durans/internal/protocol/settings"
 )
@@ -138,7 +140,11 @@ func run(apis api.Set, files layout.Layout, options Options) (ending child.Endin
 		return ending, startErr
 	}
 
-	return runProgram(apis, supervisor, coord, files, path, options.Command, user, held)
+	env := user
+	if options.usesServers() {
+		env = append(slices.Clone(user), control.UsesServersVariable+"=1")
+	}
+	return runProgram(apis, supervisor, coord, files, path, options.Command, env, held)
 }
 
 // runProgram runs the program, waits for whatever the program leaves running, and closes the coordinator.

@@ -11,3 +11,6 @@ const CUDALibsVariable = "DURANS_PRIVATE_CUDA_LIBS"
 
 // CUDADriverVariable is set by a worker for itself. It is the path of the driver, if the dynamic linker would find Durans's own first.
 const CUDADriverVariable = "DURANS_PRIVATE_CUDA_DRIVER"
+
+// UsesServersVariable is set for a program that starts with devices on other machines. CUDA's audit library then keeps this machine's NVML from PyTorch.
+const UsesServersVariable = "DURANS_PRIVATE_USES_SERVERS"

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -34,6 +36,25 @@ func dumpSymbols(data []byte) (Symbols, error) {
 	return parsePTXListing(listing)
 }
 
+// findCuobjdump looks in PATH, and then beside each file that this process's command line or its parent's names. A worker's parent is
+// `durans run`, so that finds the tool of a Python environment that is not activated.
+var findCuobjdump = sync.OnceValue(func() string {
+	const name = "cuobjdump"
+	candidates := []string{name}
+	for _, pid := range []int{os.Getpid(), os.Getppid()} {
+		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // the parent may have ended
+		for argument := range strings.SplitSeq(string(line), "\x00") {
+			candidates = append(candidates, filepath.Join(filepath.Dir(argument), name))
+		}
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	return name
+})
+
 // cuobjdump passes the image in a file that has no name, so a process that is killed leaves nothing behind.
 func cuobjdump(data []byte, options ...string) (string, error) {
 	fd, err := unix.MemfdCreate("image", unix.MFD_CLOEXEC)
@@ -46,7 +67,7 @@ func cuobjdump(data []byte, options ...string) (string, error) {
 		return "", err
 	}
 	var messages bytes.Buffer
-	cmd := exec.Command("cuobjdump", append(options, "/proc/self/fd/3")...)
+	cmd := exec.Command(findCuobjdump(), append(options, "/proc/self/fd/3")...)
 	cmd.ExtraFiles, cmd.Stderr = []*os.File{file}, &messages
 	listing, err := cmd.Output()
 	if err != nil {

@@ -27,6 +27,7 @@ var (
 	withResult   = regexp.MustCompile(`^at::native::(?:Binary|[AB]Unary)Functor<([\w: ]+), [\w: ]+, ([\w: ]+), `)
 	stridedLoop  = regexp.MustCompile(`^at::native::gpu_kernel_impl(?:_nocast)?<(.*?) ?>\(at::TensorIteratorBase&, .* const&\)::\{lambda\(int(?:, bool)?\)#\d+\}$`)
 	randomKind   = regexp.MustCompile(`distribution_nullary_kernel<([\w: ]+),`)
+	movesIndices = regexp.MustCompile(`^at::native::_cuda_scatter_gather_internal_kernel<\w+, at::native::OpaqueType<8>`)
 	givesFlags   = regexp.MustCompile(`Compare|compare_|logical_|isnan|isposinf|isneginf|signbit`)
 	outputsCount = regexp.MustCompile(`^(\d+),`)
 )
@@ -49,9 +50,25 @@ func (plan *Plan) addElementwise(name, arguments string, params []param) bool {
 		// The lambda for adjacent elements begins with the result. The other begins with a large table of strides.
 		result := elements[randomKind.FindStringSubmatch(arguments)[1]]
 		plan.add(func(m *Mixer, l *interp.Launch) { m.writeTensor(params[3].word(l, 0), result, countIn(params[0], l)) })
+	case name == "_scatter_gather_elementwise_kernel" && len(params) == 2 && movesIndices.MatchString(params[1].kind):
+		return plan.addScatter(params[0], params[1])
 	default:
 		return false
 	}
+	return true
+}
+
+// addScatter takes the lambda of a scatter or a gather of indices, which a program may read back, as for a packed sequence.
+func (plan *Plan) addScatter(count, lambda param) bool {
+	const indices, result, resultCount, source, size = 608, 632, 648, 656, 664
+	if lambda.Size != size {
+		return false
+	}
+	plan.add(func(m *Mixer, l *interp.Launch) {
+		m.Read(lambda.word(l, indices))
+		m.Read(lambda.word(l, source))
+		m.writeTensor(lambda.word(l, result), elements["long"], min(countIn(count, l), lambda.word(l, resultCount)))
+	})
 	return true
 }
 

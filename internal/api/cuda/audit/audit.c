@@ -33,8 +33,13 @@ static const struct {
 	[CUDNN_9] = {"libcudnn", ".so.9"},
 };
 
+static const char nvml_stem[] = "libnvidia-ml.so";
+
 // LD_AUDIT takes no entry longer than NAME_MAX. The paths stay empty outside a run.
 static char paths[LIBRARIES][NAME_MAX + 32];
+
+// Whether the job's devices are on other machines.
+static bool uses_servers;
 
 // The dynamic linker holds its lock during a search, so one thread at a time changes these.
 static struct request requests[REQUEST_COUNT];
@@ -65,6 +70,7 @@ static char *append(char *end, const char *text) {
 __attribute__((constructor)) static void find_libraries(int argc, char **argv, char **environment) {
 	(void)argc, (void)argv;
 	for (; environment && *environment; environment++) {
+		if (after(*environment, "DURANS_PRIVATE_USES_SERVERS=")) uses_servers = true;
 		const char *self = after(*environment, "DURANS_PRIVATE_ADDED_LD_AUDIT=");
 		if (!self) continue;
 		size_t folder = base_name(self) - self;
@@ -164,6 +170,33 @@ static void give_requests(const char *digits) {
 	*(const struct request **)address = requests;
 }
 
+static bool has_pytorch(const struct link_map *map) {
+	while (map->l_prev) map = map->l_prev;
+	for (; map; map = map->l_next) {
+		if (is_version_of(base_name(map->l_name), "libc10_cuda.so")) return true;
+	}
+	return false;
+}
+
+// links_nvml reports whether an object cannot be loaded without NVML.
+static bool links_nvml(const struct link_map *map) {
+	uintptr_t strings = 0;
+	for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+	}
+	if (strings < map->l_addr) strings += map->l_addr; // the dynamic linker adjusts only a section that it can write
+	for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == DT_NEEDED && is_version_of((const char *)strings + entry->d_un.d_val, nvml_stem)) return true;
+	}
+	return false;
+}
+
+// PyTorch counts devices with NVML if it can open that, and fails an assertion if NVML does not know a device that is out of memory.
+// This machine's NVML knows nothing of a server's devices. Without NVML, PyTorch asks CUDA.
+static bool hides_nvml(const char *name, const struct link_map *requester) {
+	return uses_servers && is_version_of(base_name(name), nvml_stem) && has_pytorch(requester) && !links_nvml(requester);
+}
+
 // la_objsearch is the same in every version of the interface. Version 0 makes the dynamic linker drop this library.
 EXPORT unsigned la_version(unsigned version) { return paths[DRIVER][0] ? version : 0; }
 
@@ -174,6 +207,7 @@ EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned step) {
 		give_requests(address);
 		return paths[DRIVER];
 	}
+	if (step == LA_SER_ORIG && hides_nvml(name, (const struct link_map *)*cookie)) return NULL;
 	enum library library = library_named(name);
 	const char *base = base_name(name);
 	if (base != name && lacks_version(base)) library = library_linked_from(name);

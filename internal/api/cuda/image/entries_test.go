@@ -77,3 +77,14 @@ func FuzzSplitEntries(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyTheTablesOfCuRANDCountAsLiterals(t *testing.T) {
+	for name, want := range map[string]bool{
+		"precalc_xorwow_matrix": true, "precalc_xorwow_offset_matrix": true, "mrg32k3aM1": true, "mrg32k3aM2SubSeq": true, "__cr_lgamma_table": true,
+		"mrg32k3aM1State": false, "my_precalc_xorwow_matrix": false,
+	} {
+		if got := (&Variable{Name: name}).IsLiteral(); got != want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}

@@ -179,10 +179,12 @@ func (c *Contents) distinguish() {
 	}
 }
 
-// literal matches the names that nvcc, clang and GCC give to strings and other constant data.
-var literal = regexp.MustCompile(`^(\$str|_\$_str|\.str|\$LC|_*unnamed_\d|__PRETTY_FUNCTION__|__func__|__FUNCTION__|__const_\$_|__cudart_)`)
+// literal matches the names that nvcc, clang and GCC give to strings and other constant data. It also matches the tables of
+// cuRAND's device headers, which kernels only read. Every module of PyTorch that makes random numbers has 213 KiB of those.
+var literal = regexp.MustCompile(`^(\$str|_\$_str|\.str|\$LC|_*unnamed_\d|__PRETTY_FUNCTION__|__func__|__FUNCTION__|__const_\$_|__cudart_)|` +
+	`^(precalc_xorwow_(offset_)?matrix|mrg32k3aM[12](Seq|SubSeq)?|__cr_lgamma_table)$`)
 
-// IsLiteral reports whether the variable is constant data that a compiler has made.
+// IsLiteral reports whether the variable is constant data that a compiler has made, or one of cuRAND's tables.
 func (v *Variable) IsLiteral() bool { return literal.MatchString(v.Name) }
 
 // internalName matches the start of the name that nvcc gives to a variable with internal linkage, up to the length of its first part.
