@@ -43,7 +43,7 @@ func cachePath(data []byte) string {
 		return ""
 	}
 	folder, err := os.UserCacheDir()
-	if _, missing := exec.LookPath("cuobjdump"); err != nil || missing != nil {
+	if _, missing := exec.LookPath(findCuobjdump()); err != nil || missing != nil {
 		return ""
 	}
 	return filepath.Join(folder, "durans", "cudasim", fmt.Sprintf("%d-sm_%d-%x", cacheVersion, Architecture, xxh3.Hash128(data).Bytes()))
