@@ -148,10 +148,10 @@ test-extra: ## slow tests, the race detector, compilers, clients, a browser; as 
 simulate: ## run the client's engine against simulated workers and faults (SEED=1 RUNS=1000, or one run with TRACE=1)
 	@$(GO) run -buildvcs=false ./internal/client/sim/simulate -seed "$${SEED:-1}" -runs "$${RUNS:-$(if $(filter-out 0,$(TRACE)),1,1000)}" -trace=$(if $(filter-out 0,$(TRACE)),true,false)
 
-compat: ## the largest third-party clients, which no other target runs (installs about 2 GB)
+compat: ## the largest third-party clients, which no other target runs (installs about 15 GB)
 	@scripts/need build extra compat
 	@$(MAKE) --no-print-directory build cuda-sim
-	$(WITH_BUILD) $(GO) test -count=1 -tags compat -timeout 60m -v ./test/compat
+	$(WITH_BUILD) $(GO) test -count=1 -tags compat -timeout 180m -v ./test/compat
 
 soak: ## one run through 10,000 faults, checked for leaks
 	@scripts/need build test
