@@ -245,9 +245,10 @@ func TestTrialRepeatsChangesAndUploadsAndPrintsNothing(t *testing.T) {
 }
 
 // The trial differs, so its commands are those of a pass, the search, and the return to the checkpoint.
+// The shortest search has two passes, which makes 130 commands in all, not counting those that hash.
 func TestFailureAtAnyCommandOfATrialIsOneMoreFault(t *testing.T) {
 	for _, failure := range []*remote.Failure{broken, refused} {
-		for _, at := range []int64{1, 2, 20, 42, 43, 100, 200} {
+		for _, at := range []int64{1, 2, 20, 42, 43, 100, 130} {
 			var seen atomic.Int64
 			j := newTrainer(t, plan{hook: func(_ *process, point workertest.Point, c *command.Command) *remote.Failure {
 				if point == workertest.Submit && engine.IsOfTrial(c.Seq) && seen.Add(1) == at {
@@ -259,7 +260,7 @@ func TestFailureAtAnyCommandOfATrialIsOneMoreFault(t *testing.T) {
 			j.steps(2)
 			j.check()
 			if seen.Load() < at {
-				t.Errorf("the trial had only %d commands", seen.Load())
+				t.Errorf("the trial had only %d commands: %+v", seen.Load(), j.reports(control.Trial))
 			}
 			j.expect(0, control.Failed)
 			j.expect(0, control.Diverged)

@@ -39,7 +39,7 @@ func TestTheInventoryHidesWhatDuransRefuses(t *testing.T) {
 		t.Fatalf("%v, with %+v", err, devices)
 	}
 	for attribute, want := range map[abi.CUdevice_attribute]int32{
-		abi.CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: 0, abi.CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY: 0, abi.CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY: 0,
+		abi.CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: 1, abi.CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY: 0, abi.CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY: 0,
 		abi.CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING: 1, abi.CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED: 1, abi.CU_DEVICE_ATTRIBUTE_WARP_SIZE: 32,
 	} {
 		if d := found.Devices[1]; !d.Known[attribute] || d.Attributes[attribute] != want {
