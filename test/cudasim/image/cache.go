@@ -16,7 +16,7 @@ import (
 // Listing one of PyTorch's modules takes cuobjdump seconds, and a test may start a hundred workers that each load dozens.
 // So the symbols of a large image are kept in the user's cache, under the image's digest.
 const (
-	minCached = 256 << 10
+	minCached = 16 << 10
 	// cacheVersion must change whenever the same image would give other Symbols.
 	cacheVersion = 1
 )

@@ -75,18 +75,18 @@ func TestImagesFromNVCCAreRead_Extra(t *testing.T) {
 		t.Error("an image's kind is mistaken")
 	}
 
-	t.Setenv("CUDA_HOME", filepath.Dir(filepath.Dir(nvcc)))
+	tools := []string{toolkit.Tool(Cuobjdump)}
 	for _, device := range []struct {
 		major int
 		speak command.Ordering
 	}{{8, command.OrderedAtomics}, {9, command.Unreadable}, {12, command.OrderedAtomics}} {
-		c, err := ReadFatbin([]string{Cuobjdump}, fatbin, device.major, 0)
+		c, err := ReadFatbin(tools, fatbin, device.major, 0)
 		wantKinds(t, c, err)
 		if got := c.Kernel("speak").Ordering; got != device.speak {
 			t.Errorf("on compute capability %d.0, the ordering is %d", device.major, got)
 		}
 	}
-	if _, err := ReadFatbin([]string{Cuobjdump}, fatbin[:16], 8, 0); err == nil {
+	if _, err := ReadFatbin(tools, fatbin[:16], 8, 0); err == nil {
 		t.Error("part of a fatbin was read")
 	}
 }
