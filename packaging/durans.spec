@@ -16,6 +16,8 @@ Summary: Fault-tolerant virtual GPU for CUDA and OpenCL programs
 License: Apache-2.0
 # The libraries are private. What they need is found from the files, such as libOpenCL.so.1, which any loader's package provides.
 AutoProv: no
+# Our libcublas links our libcublasLt, which no other package is to provide.
+%global __requires_exclude ^libcublasLt
 Requires: glibc >= %{glibc_version}
 Requires(post): shadow-utils
 Suggests: pocl
