@@ -71,11 +71,7 @@ func (j compiledJob) check(t *testing.T) {
 	}
 
 	// The first run compiles everything, on a machine that has no driver. Inductor also times its kernels then, and keeps its choices.
-	serve := func(machine int) *harness.Server {
-		env := append(slices.Clone(device), fmt.Sprint("CUDA_SIM_MACHINE=", machine))
-		return harness.ServerConfig{Flags: []string{"--api", "cuda", "--cuda-libs", harness.CUDASim(t)}, Env: env}.Start(t)
-	}
-	first, second := serve(0), serve(1)
+	first, second := serveStandIn(t, device, 0), serveStandIn(t, device, 1)
 	wantNoRefusal(program.Remote(t, "--server", first.Address).Succeed(t)).WantNoFault()
 
 	want := local().WantNoFault()
@@ -98,6 +94,12 @@ func (j compiledJob) check(t *testing.T) {
 	first.Kill()
 	process.Send("")
 	wantNoRefusal(process.Wait()).WantStatus(0).WantEvents("migrated", 1).WantStdout(want.Stdout)
+}
+
+// serveStandIn starts a server on the stand-in, with these environment entries, as one of several machines.
+func serveStandIn(t testing.TB, device []string, machine int) *harness.Server {
+	env := append(slices.Clone(device), fmt.Sprint("CUDA_SIM_MACHINE=", machine))
+	return harness.ServerConfig{Flags: []string{"--api", "cuda", "--cuda-libs", harness.CUDASim(t)}, Env: env}.Start(t)
 }
 
 func wantNoRefusal(r harness.Result) harness.Result {

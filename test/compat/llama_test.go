@@ -3,7 +3,6 @@
 package compat
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -79,11 +78,7 @@ func checkLlamaBench(t *testing.T, model string) {
 		wantSame(local("CUDA_SIM_MACHINE=0", "--fault", "kill@every=8").WantAtLeast("recovered", 100))
 	})
 	t.Run("fail-over", func(t *testing.T) {
-		serve := func(machine int) *harness.Server {
-			env := append(slices.Clone(device), fmt.Sprint("CUDA_SIM_MACHINE=", machine))
-			return harness.ServerConfig{Flags: []string{"--api", "cuda", "--cuda-libs", harness.CUDASim(t)}, Env: env}.Start(t)
-		}
-		first, standby := serve(0), serve(1)
+		first, standby := serveStandIn(t, device, 0), serveStandIn(t, device, 1)
 		process := program.With("PAUSE_AT=100").Remote(t, "--server", first.Address, "--standby", standby.Address).Start(t)
 		process.AwaitLine("pause 1")
 		first.Kill()

@@ -52,10 +52,7 @@ func (j torchJob) under(flags ...string) harness.Command {
 	return j.program.With(j.device...).Under(append(flags, "--cuda-libs", harness.CUDASim(j.t))...)
 }
 
-func (j torchJob) serve(machine int) *harness.Server {
-	env := j.onDevice(fmt.Sprint("CUDA_SIM_MACHINE=", machine)).device
-	return harness.ServerConfig{Flags: []string{"--api", "cuda", "--cuda-libs", harness.CUDASim(j.t)}, Env: env}.Start(j.t)
-}
+func (j torchJob) serve(machine int) *harness.Server { return serveStandIn(j.t, j.device, machine) }
 
 // likeNative runs the job natively and under Durans, and returns the second run.
 func (j torchJob) likeNative(flags ...string) harness.Result {

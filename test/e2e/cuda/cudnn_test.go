@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"durans/internal/api/cuda/table"
@@ -114,12 +113,7 @@ func TestWarmCuDNNCallsMakeNoRoundTrip(t *testing.T) {
 	t.Parallel()
 	process := under(t, harness.CuDNNProgram(t, "warm_calls"), "--heartbeat-timeout", "1h").Start(t)
 	process.AwaitLine("paused")
-	worker := process.Events().Worker().PID
-	process.Signal(worker, syscall.SIGSTOP)
-	process.Await("the worker stopped", func() bool { return harness.Status(worker, "State") == "T" })
-	process.Send("")
-	process.AwaitLine("queued")
-	process.Signal(worker, syscall.SIGCONT)
+	queueWithTheWorkerStopped(process)
 	process.Wait().WantStatus(0).WantNoFault()
 }
 

@@ -178,17 +178,22 @@ func TestWhatTheDriverPlacesAfresh(t *testing.T) {
 	})
 }
 
-func TestQueuedLaunchesMakeNoRoundTrip(t *testing.T) {
-	t.Parallel()
-	program := harness.CUDAProgram(t, "process", "launches_after_a_pause")
-	process := under(t, program, "--heartbeat-timeout", "1h").Start(t)
-	process.AwaitLine("paused")
+// queueWithTheWorkerStopped lets a paused program go on while its worker is stopped. The program prints "queued" only if it makes no round trip.
+func queueWithTheWorkerStopped(process *harness.Process) {
 	worker := process.Events().Worker().PID
 	process.Signal(worker, syscall.SIGSTOP)
 	process.Await("the worker stopped", func() bool { return harness.Status(worker, "State") == "T" })
 	process.Send("")
 	process.AwaitLine("queued")
 	process.Signal(worker, syscall.SIGCONT)
+}
+
+func TestQueuedLaunchesMakeNoRoundTrip(t *testing.T) {
+	t.Parallel()
+	program := harness.CUDAProgram(t, "process", "launches_after_a_pause")
+	process := under(t, program, "--heartbeat-timeout", "1h").Start(t)
+	process.AwaitLine("paused")
+	queueWithTheWorkerStopped(process)
 	process.Wait().WantStatus(0).WantStdout(direct(t, program).Stdout).WantNoFault()
 }
 

@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"strings"
-	"syscall"
 	"testing"
 
 	"durans/test/harness"
@@ -50,11 +49,6 @@ func TestKnownMapsAndNewGridsNeedNoWorker(t *testing.T) {
 	program := harness.CUDAProgram(t, "hopper", "warm_step").With(hopper)
 	process := under(t, program).Start(t)
 	process.AwaitLine("pause 1")
-	worker := process.Events().Worker().PID
-	process.Signal(worker, syscall.SIGSTOP)
-	process.Await("the worker stopped", func() bool { return harness.Status(worker, "State") == "T" })
-	process.Send("")
-	process.AwaitLine("queued")
-	process.Signal(worker, syscall.SIGCONT)
+	queueWithTheWorkerStopped(process)
 	process.Wait().WantStatus(0).WantStdout(direct(t, program).Stdout).WantNoFault()
 }

@@ -18,7 +18,12 @@ func printDocs(p *printer, l libraries) {
 }
 
 func printLibraryDocs(p *printer, title string, l *table.Library) {
-	p.Line("\n## %s: supported\n\n| Subject | Calls |\n|---|---|", title)
+	printCallTables(p, l, title+": supported", title+": refused", nameList)
+}
+
+// printCallTables prints a library's supported and refused calls under two headings. list spells the symbols of one row.
+func printCallTables(p *printer, l *table.Library, supported, refused string, list func([]string) string) {
+	p.Line("\n## %s\n\n| Subject | Calls |\n|---|---|", supported)
 	var sections []string
 	symbols := map[string][]string{}
 	for _, c := range l.CallsOf(table.Local, table.Query, table.Create, table.Work) {
@@ -26,11 +31,11 @@ func printLibraryDocs(p *printer, title string, l *table.Library) {
 		symbols[c.Section] = append(symbols[c.Section], c.Symbol)
 	}
 	for _, section := range slices.Compact(sections) {
-		p.Line("| %s | %s |", section, nameList(symbols[section]))
+		p.Line("| %s | %s |", section, list(symbols[section]))
 	}
-	p.Line("\n## %s: refused\n\n| Feature | Remedy | Calls |\n|---|---|---|", title)
+	p.Line("\n## %s\n\n| Feature | Remedy | Calls |\n|---|---|---|", refused)
 	for _, f := range l.Features {
-		p.Line("| %s | %s | %s |", exported(f.Name), exported(f.Remedy), nameList(f.Symbols))
+		p.Line("| %s | %s | %s |", exported(f.Name), exported(f.Remedy), list(f.Symbols))
 	}
 }
 

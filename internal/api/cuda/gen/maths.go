@@ -112,18 +112,5 @@ func printMathsDocs(p *printer, l *table.Library) {
 	p.Line("# %s calls\n", mathsLibraries[l.Name])
 	p.Line("This page lists every symbol of %s. One that ends in `_64` is treated like the symbol without that suffix.", mathsLibraries[l.Name])
 	p.Line("A refused call returns the library's status for \"not supported\", and the first call of each prints the remedy.")
-	p.Line("\n## Supported\n\n| Subject | Calls |\n|---|---|")
-	var sections []string
-	symbols := map[string][]string{}
-	for _, c := range l.CallsOf(table.Local, table.Query, table.Create, table.Work) {
-		sections = append(sections, c.Section)
-		symbols[c.Section] = append(symbols[c.Section], c.Symbol)
-	}
-	for _, section := range slices.Compact(sections) {
-		p.Line("| %s | %s |", section, list(symbols[section]))
-	}
-	p.Line("\n## Refused\n\n| Feature | Remedy | Calls |\n|---|---|---|")
-	for _, f := range l.Features {
-		p.Line("| %s | %s | %s |", exported(f.Name), exported(f.Remedy), list(f.Symbols))
-	}
+	printCallTables(p, l, "Supported", "Refused", list)
 }
